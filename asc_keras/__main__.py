@@ -1,0 +1,3 @@
+from asc_keras.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,34 @@
+"""The `asc-keras` command: arguments in, text out."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from asc_keras.cli.arguments import parser
+from asc_keras.common.errors import AscKerasError, InputError
+
+_INTERRUPTED = 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command, and return 0 if it is done, 1 if a check failed and 2 for bad input."""
+    arguments = parser().parse_args(argv)
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    os.environ["KERAS_BACKEND"] = "tensorflow"
+    from asc_keras.cli import commands, output  # Only now, so that --help is quick.
+
+    try:
+        return commands.dispatch(arguments)
+    except AscKerasError as error:
+        output.complain(error)
+        return 2 if isinstance(error, InputError) else 1
+    except BrokenPipeError:  # The reader, such as `head`, has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        output.complain(f"{where}{error.strerror or error}; check the path, its permissions and the free space")
+        return 2
+    except KeyboardInterrupt:
+        output.complain("interrupted; the same command goes on from here")
+        return _INTERRUPTED

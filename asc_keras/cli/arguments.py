@@ -1,0 +1,78 @@
+"""The commands and their arguments."""
+
+import argparse
+from typing import NoReturn
+
+from asc_keras import __version__
+
+_EXPERIMENT = "a bundled experiment's name, or a YAML file"
+_MODEL = "a run folder, a .keras file or a .tflite file"
+_DATA = "a TAU folder, a folder with a subfolder for each class, or a list file"
+_PRECISIONS = ["float16", "float32"]
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message}; see --help\n")
+
+
+def parser() -> argparse.ArgumentParser:
+    root = _Parser(prog="asc-keras", description="Train small acoustic scene classifiers, and ship them.")
+    root.add_argument("--version", action="version", version=__version__)
+    commands = root.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, summary: str) -> argparse.ArgumentParser:
+        added = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+        shared = added.add_argument_group("options of every command")
+        shared.add_argument("--json", action="store_true", help="print the result as JSON alone")
+        shared.add_argument("--plugin", action="append", default=[], metavar="FILE.py", help="load parts of your own")
+        return added
+
+    command("list", "show the bundled experiments")
+
+    init = command("init", "copy an experiment to a file, to edit")
+    init.add_argument("experiment", help=_EXPERIMENT)
+    init.add_argument("file", help="the YAML file to write")
+
+    run = command("run", "extract features, train, export and score; given again, resume")
+    _add_experiment(run)
+    run.add_argument("--out", metavar="RUN", help="the run folder (default: runs/EXPERIMENT)")
+    run.add_argument("--fold", type=int, metavar="K", help="test on this fold")
+    run.add_argument("--final", action="store_true", help="train on every labelled clip, and write no scores")
+
+    _add_experiment(command("features", "extract features ahead of a run"))
+
+    evaluate = command("evaluate", "score a model on labelled clips")
+    evaluate.add_argument("model", help=_MODEL)
+    evaluate.add_argument("--data", required=True, metavar="PATH", help=_DATA)
+    evaluate.add_argument("--fold", type=int, metavar="K", help="score this fold")
+
+    size = command("size", "count values, bytes and MACs; exit with 1 if over budget")
+    size.add_argument("model", help=f"{_MODEL}, or a model's name")
+    size.add_argument("--rules", default="dcase2021", help="the budget (default: %(default)s)")
+    size.add_argument("--precision", choices=_PRECISIONS, help="of a Keras model (default: float16)")
+    _add_seconds(size)
+
+    export = command("export", "write a checked .tflite file")
+    export.add_argument("model", help="a run folder or a .keras file")
+    export.add_argument("--out", required=True, metavar="FILE", help="the file to write")
+    export.add_argument("--precision", choices=_PRECISIONS, default="float16", help="(default: %(default)s)")
+    export.add_argument("--data", metavar="PATH", help="clips to check it on (default: the run's own)")
+    _add_seconds(export)
+
+    predict = command("predict", "label recordings")
+    predict.add_argument("model", help=_MODEL)
+    predict.add_argument("audio", nargs="+", help="files, or folders to search")
+    return root
+
+
+def _add_experiment(command: argparse.ArgumentParser) -> None:
+    command.add_argument("experiment", nargs="?", default="demo", help=f"{_EXPERIMENT} (default: %(default)s)")
+    command.add_argument("--data", metavar="PATH", help=_DATA)
+    command.add_argument(
+        "--set", action="append", default=[], metavar="KEY=VALUE", help="change a setting: training.epochs=62"
+    )
+
+
+def _add_seconds(command: argparse.ArgumentParser) -> None:
+    command.add_argument("--seconds", type=float, metavar="S", help="the input's length (default: the run's, or 10)")

@@ -1,0 +1,117 @@
+"""What each command calls and prints. The package loads lazily, so each pays only for what it uses."""
+
+from argparse import Namespace
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import asc_keras
+from asc_keras.cli import output
+from asc_keras.common.errors import InputError, about
+
+
+def dispatch(arguments: Namespace) -> int:
+    for path in arguments.plugin:
+        asc_keras.experiment.load_plugin(path)
+    return _COMMANDS[arguments.command](arguments) or 0
+
+
+def _list(arguments: Namespace) -> None:
+    experiment = asc_keras.experiment
+    rows = [
+        {"name": name, "description": experiment.load_experiment(name).description} for name in experiment.bundled()
+    ]
+    output.show(arguments, rows, output.table([list(row.values()) for row in rows], texts=2))
+
+
+def _init(arguments: Namespace) -> None:
+    asc_keras.experiment.copy_experiment(arguments.experiment, arguments.file)
+    output.show(arguments, {"file": arguments.file}, [f"wrote {arguments.file}"])
+
+
+def _run(arguments: Namespace) -> None:
+    folder = asc_keras.run(
+        arguments.experiment,
+        data=arguments.data,
+        out=arguments.out,
+        fold=arguments.fold,
+        final=arguments.final,
+        overrides=_overrides(arguments),
+    )
+    scores = folder.scores
+    text = output.scores_text(scores) if scores else ["No clips were held out, so there are no scores."]
+    result = {"run": str(folder.path), "model": str(folder.tflite_model), **(scores or {})}
+    output.show(arguments, result, [*text, "", f"The model is {folder.tflite_model}"])
+
+
+def _features(arguments: Namespace) -> None:
+    store = asc_keras.experiment.extract_features(
+        arguments.experiment, data=arguments.data, overrides=_overrides(arguments)
+    )
+    text = "{clips:,} clips, of which {extracted:,} newly extracted, take {bytes:,} B in {folder}"
+    output.show(arguments, store, [text.format_map(store)])
+
+
+def _evaluate(arguments: Namespace) -> None:
+    scores = asc_keras.evaluate(arguments.model, arguments.data, fold=arguments.fold)
+    output.show(arguments, scores, output.scores_text(scores))
+
+
+def _size(arguments: Namespace) -> int:
+    size = asc_keras.experiment.size(
+        arguments.model, rules=arguments.rules, precision=arguments.precision, seconds=arguments.seconds
+    )
+    output.show(arguments, asdict(size), output.size_text(size))
+    return 0 if size.within_budget else 1
+
+
+def _export(arguments: Namespace) -> None:
+    export = asc_keras.experiment.export_model(
+        arguments.model,
+        arguments.out,
+        precision=arguments.precision,
+        seconds=arguments.seconds,
+        data=arguments.data,
+    )
+    output.show(arguments, asdict(export), [f"wrote {export.path}"])
+
+
+def _predict(arguments: Namespace) -> int:
+    is_keras = Path(arguments.model).suffix == ".keras"
+    classifier = (asc_keras.experiment.load_classifier if is_keras else asc_keras.Classifier)(arguments.model)
+    results = classifier.predict_all(arguments.audio)
+    rows = [{"file": str(path), **asdict(each)} for path, each in results if not isinstance(each, InputError)]
+    cells = [[row["file"], row["label"], f"{row['probabilities'][row['label']]:.3f}"] for row in rows]
+    output.show(arguments, rows, output.table([["file", "label", "probability"], *cells], texts=2) if rows else [])
+    for _, each in results:
+        if isinstance(each, InputError):
+            output.complain(each)
+    return 0 if len(rows) == len(results) else 2
+
+
+def _overrides(arguments: Namespace) -> dict[str, Any]:
+    from asc_keras.experiment import yaml_text
+
+    overrides = {}
+    for pair in arguments.set:
+        key, equals, text = (part.strip() for part in pair.partition("="))
+        with about(f"--set {pair}"):
+            if not (key and equals):
+                raise InputError("write KEY=VALUE")
+            if key in overrides:
+                raise InputError(f"{key} is given twice; keep one")
+            overrides[key] = yaml_text.parse(text)
+    return overrides
+
+
+_COMMANDS: dict[str, Callable[[Namespace], int | None]] = {
+    "list": _list,
+    "init": _init,
+    "run": _run,
+    "features": _features,
+    "evaluate": _evaluate,
+    "size": _size,
+    "export": _export,
+    "predict": _predict,
+}

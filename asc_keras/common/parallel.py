@@ -1,0 +1,72 @@
+"""Work on many files on all cores."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
+from functools import partial
+from typing import Literal, TypeVar
+
+from asc_keras.common.errors import InputError
+from asc_keras.common.progress import bar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Threads suit any work but queue for the GIL. Processes scale with the cores, but they are forked (a fresh
+# one takes longer to start than 200 clips take), so they suit only work that leaves TensorFlow alone.
+Workers = Literal["threads", "processes"]
+
+_FILES_WORTH_FORKING = 64
+_MOST_FILES_PER_TASK = 16
+
+
+def on_all_cores(
+    description: str, work: Callable[[Item], Result], items: Sequence[Item], workers: Workers = "threads"
+) -> list[Result | InputError]:
+    """Each item's result, or its `InputError`, so that one bad file does not stop the rest."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    per_task = min(max(len(items) // (32 * cores), 1), _MOST_FILES_PER_TASK)
+    tasks = [items[start : start + per_task] for start in range(0, len(items), per_task)]
+    pool = _pool(cores, fork=workers == "processes" and len(items) >= _FILES_WORTH_FORKING)
+    results: list[Result | InputError] = []
+    try:
+        finished = pool.map(partial(_attempt_each, work), tasks)
+        with bar(description, total=len(items), unit="file") as progress:
+            for task_results in finished:
+                results += task_results
+                progress.update(len(task_results))
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return results
+
+
+def _pool(cores: int, *, fork: bool) -> Executor:
+    if fork and sys.platform == "linux" and not multiprocessing.current_process().daemon:
+        return ProcessPoolExecutor(cores, multiprocessing.get_context("fork"), initializer=_follow_parent)
+    return ThreadPoolExecutor(cores)
+
+
+def _follow_parent() -> None:
+    """Leave Ctrl-C to the parent, and do not outlive it if it is killed."""
+
+    def exit_with_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=exit_with_parent, daemon=True).start()
+
+
+def _attempt_each(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result | InputError]:
+    results: list[Result | InputError] = []
+    for item in items:
+        try:
+            results.append(work(item))
+        except InputError as error:
+            results.append(InputError(str(error)))  # Without the traceback, whose frames hold the audio.
+    return results

@@ -1,0 +1,40 @@
+"""Progress, which goes to stderr so that stdout holds results alone."""
+
+import os
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, redirect_stdout
+from typing import Any
+
+from tqdm import tqdm
+
+
+def note(text: str) -> None:
+    tqdm.write(printable(text), file=sys.stderr)
+
+
+def bar(description: str, items: Iterable[Any] | None = None, **options: Any) -> "tqdm[Any]":
+    """A bar with the time left. It shows once a job takes a moment, and spares log files most updates."""
+    interval_seconds = 0.2 if sys.stderr.isatty() else 10
+    return tqdm(items, desc=description, delay=0.5, mininterval=interval_seconds, dynamic_ncols=True, **options)
+
+
+def printable(text: str) -> str:
+    """Text from a label or file name, with anything that a terminal would act on spelt out."""
+    return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
+
+
+@contextmanager
+def hushed() -> Iterator[None]:
+    """Drop what TensorFlow and LiteRT print on the way; their C++ code writes past `sys.stderr`."""
+    sys.stderr.flush()
+    original = os.dup(2)
+    with tempfile.TemporaryFile("w") as sink, redirect_stdout(sink):
+        os.dup2(sink.fileno(), 2)
+        try:
+            yield
+        finally:
+            sys.stderr.flush()
+            os.dup2(original, 2)
+            os.close(original)

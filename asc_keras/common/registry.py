@@ -1,0 +1,84 @@
+"""Named parts that an experiment can choose from."""
+
+import inspect
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from typing import Any, Generic, TypeVar
+
+from pydantic import BaseModel, create_model
+
+from asc_keras.common.errors import InputError, about, suggest
+from asc_keras.common.settings import Settings, checked
+
+Result = TypeVar("Result")
+Part = TypeVar("Part", bound=Callable[..., Any])
+
+
+class Registry(Generic[Result]):
+    """Functions or classes by name.
+
+    The library passes each one its first `supplied` arguments. The rest are its options, which an
+    experiment may set, and which are checked against their annotations.
+    """
+
+    def __init__(self, kind: str, *, supplied: int = 0) -> None:
+        self.kind = kind
+        self._supplied = supplied
+        self._parts: dict[str, Callable[..., Result]] = {}
+
+    def register(self, name: str) -> Callable[[Part], Part]:
+        """A decorator that files a function or class under `name`."""
+        if not isinstance(name, str):
+            raise InputError(f'a {self.kind} needs a name; write register("{name.__name__}")')
+
+        def add(part: Part) -> Part:
+            if name in self._parts and is_built_in(self._parts[name]) and not is_built_in(part):
+                raise InputError(f"{name} is a built-in {self.kind}; register yours under another name")
+            self._parts[name] = part
+            return part
+
+        return add
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(sorted(self._parts))
+
+    def __getitem__(self, name: str) -> Callable[..., Result]:
+        if name not in self._parts:
+            raise InputError(f"{name} is no known {self.kind} (load your own with --plugin); {suggest(name, self)}")
+        return self._parts[name]
+
+    def complete(self, name: str, options: Mapping[str, Any], *, under: str) -> dict[str, Any]:
+        """The part's options, checked, with every default filled in. `under` is their key, for messages."""
+        return self._options(name, options, under).model_dump(mode="json")
+
+    def bind(self, name: str, options: Mapping[str, Any]) -> Callable[..., Result]:
+        """The part with its options set, waiting for the arguments that the library supplies."""
+        return partial(self[name], **dict(self._options(name, options, name)))
+
+    def _options(self, name: str, options: Mapping[str, Any], under: str) -> BaseModel:
+        with about(under):
+            part = self[name]
+        if isinstance(part, type) and issubclass(part, Settings):
+            return checked(part, options, under=under)
+        parameters = list(inspect.signature(part, eval_str=True).parameters.values())[self._supplied :]
+        fields: dict[str, Any] = {
+            each.name: (
+                Any if each.annotation is each.empty else each.annotation,
+                ... if each.default is each.empty else each.default,
+            )
+            for each in parameters
+            if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
+        }
+        return checked(create_model(name, __base__=Settings, **fields), options, under=under)
+
+
+def is_built_in(part: Callable[..., Any]) -> bool:
+    return getattr(part, "__module__", "").startswith("asc_keras.")
+
+
+def source_of(part: Callable[..., Any]) -> str:
+    """The code of a user's own part, so that results of an earlier version of it are not reused."""
+    try:
+        return "" if is_built_in(part) else inspect.getsource(part)
+    except (OSError, TypeError):  # Typed at a prompt, or no plain function.
+        return ""

@@ -1,0 +1,29 @@
+"""CSV files in which users' text stays text when a spreadsheet opens them."""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+
+from asc_keras.common.files import write_text
+
+# Leading quotes are part of the pattern so that `unquoted` undoes exactly what `write_table` did.
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+
+
+def write_table(path: Path, table: pd.DataFrame) -> None:
+    """Write a CSV file, with a `'` before any text that a spreadsheet would run as a formula."""
+    safe = table.rename(columns=_quoted)
+    for position, dtype in enumerate(table.dtypes):
+        if not pd.api.types.is_numeric_dtype(dtype):
+            safe.isetitem(position, safe.iloc[:, position].map(_quoted).to_numpy())
+    write_text(path, safe.to_csv(index=False, lineterminator="\n"))
+
+
+def unquoted(cell: str) -> str:
+    """A cell as it was before `write_table`."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def _quoted(cell: str) -> str:
+    return f"'{cell}" if _FORMULA.match(cell) else cell

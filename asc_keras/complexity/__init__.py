@@ -1,0 +1,7 @@
+"""A model's values, bytes and multiply-accumulates (MACs), against a challenge's budget."""
+
+from asc_keras.complexity.budgets import BUDGETS, Budget
+from asc_keras.complexity.costs import Complexity, LayerCost, Precision
+from asc_keras.complexity.measuring import measure
+
+__all__ = ["BUDGETS", "Budget", "Complexity", "LayerCost", "Precision", "measure"]

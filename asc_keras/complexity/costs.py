@@ -1,0 +1,66 @@
+"""What a measurement holds, and the counting that Keras models and TFLite files share."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+Precision = Literal["float16", "float32"]
+
+
+@dataclass
+class LayerCost:
+    name: str
+    parameters: int = 0
+    bytes: int = 0
+    macs: int = 0
+
+    def add_weights(self, values: np.ndarray, bytes_each: int) -> None:
+        """Count an array. Zeros are free, but only in a kernel, and only if not all of it is zero.
+
+        Offsets and means start at zero and do not stay there, so sparing them would pass an untrained
+        model that is over its budget once trained.
+        """
+        non_zero = np.count_nonzero(values) if values.ndim > 1 else 0
+        self.parameters += values.size
+        self.bytes += int(non_zero or values.size) * bytes_each
+
+
+@dataclass(frozen=True)
+class Complexity:
+    """A model's cost under one year's rules.
+
+    Attributes:
+        parameters: All values, trainable or not.
+        bytes: As the rules count them.
+        macs: Of convolutions and matrix products, for one example of `input_shape`.
+        uncounted: Operations whose multiplications `macs` lacks.
+        file_bytes: The size on disk of a `.tflite` file.
+    """
+
+    rules: str
+    precision: str
+    input_shape: tuple[int, ...]
+    parameters: int
+    bytes: int
+    macs: int
+    max_bytes: int
+    within_budget: bool
+    layers: tuple[LayerCost, ...]
+    uncounted: tuple[str, ...]
+    file_bytes: int | None
+
+    @property
+    def total(self) -> LayerCost:
+        return LayerCost("total", self.parameters, self.bytes, self.macs)
+
+
+@dataclass(frozen=True)
+class Tally:
+    """What is read off a model before any rules apply."""
+
+    layers: list[LayerCost]
+    precision: str
+    input_shape: tuple[int, ...]
+    uncounted: set[str]
+    file_bytes: int | None = None

@@ -1,0 +1,56 @@
+"""Counting a Keras model. MACs come from its traced graph, so a user's own layers count too."""
+
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from asc_keras.complexity.costs import LayerCost, Precision, Tally
+
+_TEN_SECONDS_OF_FRAMES = 423
+_NORMALISATION_STATE = {"gamma", "beta", "moving_mean", "moving_variance"}
+_UNCOUNTED = {"Conv2DBackpropInput", "Conv3DBackpropInputV2", "Einsum", "While", "StatelessWhile", "If"}
+
+
+def tally_model(model: keras.Model, precision: Precision, input_shape: tuple[int, ...] | None) -> Tally:
+    shape = input_shape or tuple(size or _TEN_SECONDS_OF_FRAMES for size in model.input_shape[1:])
+    forward = tf.function(lambda x: model(x, training=False), autograph=False)
+    graph = forward.get_concrete_function(tf.TensorSpec((1, *shape))).graph
+    rest = LayerCost("(outside layers)")
+    costs = {layer.name: LayerCost(layer.name) for layer in model.layers}
+    owners = {id(weight): costs[layer.name] for layer in model.layers for weight in layer.weights}
+    by_handle = {}
+    for weight in model.weights:
+        cost = by_handle[id(weight.value.handle)] = owners.get(id(weight), rest)
+        stays_float32 = weight.name in _NORMALISATION_STATE
+        cost.add_weights(weight.numpy(), 4 if stays_float32 else np.dtype(precision).itemsize)
+    by_placeholder = {inner.name: by_handle.get(id(outer), rest) for outer, inner in graph.captures}
+    uncounted = set()
+    for operation in graph.get_operations():
+        if macs := _macs(operation):
+            by_placeholder.get(_origin(operation.inputs[1]).name, rest).macs += macs
+        elif operation.type in _UNCOUNTED or operation.type.endswith("PartitionedCall"):
+            uncounted.add(operation.type)
+    return Tally([*costs.values(), rest], precision, shape, uncounted)
+
+
+def _macs(operation: tf.Operation) -> int:
+    if operation.type in ("Conv2D", "Conv3D"):
+        per_output = operation.inputs[1].shape[:-1].num_elements()
+    elif operation.type == "DepthwiseConv2dNative":
+        per_output = operation.inputs[1].shape[:2].num_elements()
+    elif operation.type == "MatMul":
+        per_output = operation.inputs[0].shape[-2 if operation.get_attr("transpose_a") else -1]
+    elif operation.type.startswith("BatchMatMul"):
+        per_output = operation.inputs[0].shape[-2 if operation.get_attr("adj_x") else -1]
+    else:
+        return 0
+    return operation.outputs[0].shape.num_elements() * per_output
+
+
+def _origin(tensor: Any) -> Any:
+    """The variable behind a kernel, through any casts and reshapes."""
+    while len(tensor.op.inputs):
+        tensor = tensor.op.inputs[0]
+    return tensor

@@ -1,0 +1,10 @@
+"""Labelled recordings as a table, and honest splits of it.
+
+A table of clips is a `pandas.DataFrame` of text with the columns `filename` (absolute), `label`, `device`,
+`group`, `fold` and `split`. What is not known is "".
+"""
+
+from asc_keras.datasets.sources import load
+from asc_keras.datasets.splits import given_split, split
+
+__all__ = ["given_split", "load", "split"]

@@ -1,0 +1,24 @@
+"""Whatever `--data` names, as a table of clips."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from asc_keras.common.errors import InputError
+from asc_keras.common.files import PathLike
+from asc_keras.datasets.folders import read_class_folders
+from asc_keras.datasets.lists import read_list
+from asc_keras.datasets.synthetic import synthetic_scenes
+from asc_keras.datasets.tau import is_tau, read_tau
+
+SYNTHETIC = "<synthetic>"
+
+
+def load(data: PathLike) -> pd.DataFrame:
+    """The clips of a TAU folder, a folder of class folders, a list file, or `"<synthetic>"`."""
+    path = synthetic_scenes() if data == SYNTHETIC else Path(data).expanduser()
+    if not path.exists():
+        raise InputError(f"{path}: does not exist; give a TAU folder, class folders or a list file")
+    if not path.is_dir():
+        return read_list(path)
+    return read_tau(path) if is_tau(path) else read_class_folders(path)

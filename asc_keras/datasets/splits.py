@@ -1,0 +1,116 @@
+"""Which clips train, which validate and which test."""
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from asc_keras.common.errors import InputError, some
+
+
+def given_split(clips: pd.DataFrame, fold: int | None = None) -> pd.DataFrame:
+    """The clips in use under the data's own split, or with `fold` as the test set.
+
+    Data that has no split comes back as it is.
+    """
+    if fold is not None:
+        is_test = clips.fold == str(fold)
+        if not is_test.any():
+            folds = sorted(set(clips.fold) - {""})
+            remedy = f"use one of {some(folds, 12)}" if folds else "leave it out, as the data has no folds"
+            raise InputError(f"fold is {fold}; {remedy}")
+        if not is_test.equals(clips.split == "test"):  # Otherwise the fold names the data's own split.
+            clips = clips.assign(split=np.where(is_test, "test", "train"))
+    in_use = clips.split != ""
+    return clips[in_use].reset_index(drop=True) if in_use.any() else clips
+
+
+def split(
+    clips: pd.DataFrame, *, test_fraction: float = 0.2, validation_fraction: float = 0.0, seed: int = 0
+) -> pd.DataFrame:
+    """Complete and check the `split` column.
+
+    Where the data has no split, a stratified test set is drawn; where it has no validation set, one is cut
+    from the training clips. A group stays on one side, and so do copies of a file if the table has an
+    `audio_hash` column.
+
+    Raises:
+        InputError: If a class is too small, a test class has no training clips, or a given split leaks.
+    """
+    if clips.label.nunique() < 2:
+        raise InputError(f"has only the class {clips.label.iloc[0]}; a classifier needs two or more")
+    rng = np.random.default_rng(seed)
+    labels, units = clips.label.to_numpy(), _units(clips)
+    sides = clips.split.to_numpy(dtype=object, copy=True)
+    wanted = {"validation": 0 if "validation" in sides else validation_fraction}
+    if (sides == "").all():
+        sides[:], wanted = "train", {"test": test_fraction, **wanted}
+    for side, fraction in wanted.items():
+        if fraction:
+            pool = np.flatnonzero(sides == "train")
+            sides[pool[_hold_out(labels[pool], units[pool], fraction, rng, side)]] = side
+    clips = clips.assign(split=sides)
+    _check(clips, units)
+    return clips
+
+
+def _units(clips: pd.DataFrame) -> np.ndarray:
+    """A number for each clip, shared by clips that a group or identical content ties together."""
+    rows = np.arange(len(clips))
+    ties = [rows]
+    for column in clips.columns.intersection(["group", "audio_hash"]):
+        first_alike = pd.Series(rows).groupby(clips[column].to_numpy()).transform("first")
+        ties.append(np.where(clips[column] == "", rows, first_alike))
+    targets = np.concatenate(ties)
+    graph = coo_array((np.ones(len(targets)), (np.tile(rows, len(ties)), targets)))
+    return connected_components(graph, directed=False)[1]
+
+
+def _hold_out(
+    labels: np.ndarray, units: np.ndarray, fraction: float, rng: np.random.Generator, side: str
+) -> np.ndarray:
+    """Which clips to hold out: whole units, near `fraction` of each class, with every class on both sides."""
+    names, classes = np.unique(labels, return_inverse=True)
+    units = np.unique(units, return_inverse=True)[1]
+    counts = np.zeros((units.max() + 1, len(names)), np.int32)
+    np.add.at(counts, (units, classes), 1)
+    totals = counts.sum(axis=0)
+    held, chosen = np.zeros_like(totals), np.zeros(len(counts), bool)
+
+    def take(unit: int) -> None:
+        if (held + counts[unit] < totals).all():
+            held[:] += counts[unit]
+            chosen[unit] = True
+
+    def error(amounts: np.ndarray) -> float:
+        return np.square(amounts / totals - fraction).sum()
+
+    order = rng.permutation(len(counts))
+    for rare_first in np.argsort(totals, kind="stable"):
+        candidates = order[counts[order, rare_first] > 0]
+        too_much = np.maximum(counts[candidates, rare_first] - fraction * totals[rare_first], 0)
+        for unit in candidates[np.argsort(too_much, kind="stable")]:
+            if not held[rare_first]:
+                take(unit)
+    for unit in order:
+        if not chosen[unit] and error(held + counts[unit]) < error(held):
+            take(unit)
+    if not held.all():
+        raise InputError(
+            f"cannot spare a {side} clip of {some(names[held == 0])}; add recordings "
+            "(a group, a subfolder or copies of one file count as one)"
+        )
+    return chosen[units]
+
+
+def _check(clips: pd.DataFrame, units: np.ndarray) -> None:
+    if untrained := sorted(set(clips.label) - set(clips.label[clips.split == "train"])):
+        raise InputError(f"has no training clips of {some(untrained)}; add some, or remove the class")
+    leaking = clips.split.groupby(units).transform("nunique") > 1
+    if leaking.any():
+        tied = clips[units == units[leaking.to_numpy()][0]].drop_duplicates("split")
+        one, other = tied.iloc[0], tied.iloc[1]
+        raise InputError(
+            f"{one.filename} ({one.split}) and {other.filename} ({other.split}) share a group or their "
+            "content; put them on one side"
+        )

@@ -1,0 +1,89 @@
+"""An experiment's clips: listed, extracted and split."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from asc_keras import datasets
+from asc_keras.common.errors import InputError, about
+from asc_keras.common.progress import note
+from asc_keras.evaluation import Scores, score
+from asc_keras.experiment.schema import Experiment
+from asc_keras.features import FRONT_ENDS, FrontEnd
+from asc_keras.runtime import Classifier
+from asc_keras.store import FeatureStore, StoredClip
+
+_LONGEST_DEFAULT_SECONDS = 10.0
+
+
+@dataclass(frozen=True)
+class Clips:
+    """A table of clips with an `audio_hash` column, and each row's stored features."""
+
+    table: pd.DataFrame
+    stored: list[StoredClip]
+
+    @classmethod
+    def extract(cls, table: pd.DataFrame, front_end: FrontEnd) -> Self:
+        store = FeatureStore(front_end)
+        stored = store.clips(table.filename.tolist())
+        note(f"features: {len(stored):,} clips, of which {store.extracted:,} newly extracted")
+        return cls(table.assign(audio_hash=[clip.audio_hash for clip in stored]), stored)
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def where(self, keep: pd.Series) -> Self:
+        return type(self)(self.table[keep], [self.stored[row] for row in np.flatnonzero(keep)])
+
+    def side(self, name: str) -> Self:
+        return self.where(self.table.split == name)
+
+    def typical_seconds(self) -> float:
+        return min(round(float(np.median([clip.seconds for clip in self.stored])), 2), _LONGEST_DEFAULT_SECONDS)
+
+    def score(self, classifier: Classifier) -> tuple[Scores, np.ndarray]:
+        """The scores, and the probabilities that they come from."""
+        probabilities = classifier.probabilities_of_all(self.stored)
+        return score(self.table.label, probabilities, classifier.labels, self.table.device), probabilities
+
+
+def front_end_of(experiment: Experiment) -> FrontEnd:
+    options = FRONT_ENDS.complete(experiment.features.name, experiment.features.options, under="features")
+    front_end = FRONT_ENDS.bind(experiment.features.name, options)()
+    for doubt in front_end.doubts():
+        note(f"features: {doubt}")
+    return front_end
+
+
+def all_clips(experiment: Experiment) -> pd.DataFrame:
+    if experiment.data is None:
+        raise InputError("data is missing; pass --data with a TAU folder, class folders or a list file")
+    return datasets.load(experiment.data)
+
+
+def listed_clips(experiment: Experiment) -> pd.DataFrame:
+    """The clips that the experiment uses, with the split that the data gives."""
+    if experiment.split.final and experiment.split.fold is not None:
+        raise InputError("--final trains on every fold; leave out --fold or --final")
+    table = all_clips(experiment)
+    with about(experiment.data):
+        return (
+            table.assign(split="train")
+            if experiment.split.final
+            else datasets.given_split(table, experiment.split.fold)
+        )
+
+
+def split_clips(experiment: Experiment, clips: Clips) -> Clips:
+    settings = experiment.split
+    with about(experiment.data):
+        table = datasets.split(
+            clips.table,
+            test_fraction=settings.test_fraction,
+            validation_fraction=0 if settings.final else settings.validation_fraction,
+            seed=settings.seed,
+        )
+    return Clips(table, clips.stored)

@@ -1,0 +1,102 @@
+"""From a name or a YAML file, through `extends` and overrides, to a checked experiment."""
+
+from collections.abc import Mapping
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+from asc_keras.common.errors import InputError, about, suggest
+from asc_keras.common.files import PathLike, read_text, write_text
+from asc_keras.common.settings import Settings, checked
+from asc_keras.datasets.sources import SYNTHETIC
+from asc_keras.experiment import yaml_text
+from asc_keras.experiment.schema import Choice, Experiment
+
+Values = dict[str, Any]
+
+
+def bundled() -> dict[str, Path]:
+    """The files of the experiments that come with the package, by name."""
+    folder = Path(str(resources.files("asc_keras.bundled_experiments")))
+    return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
+
+
+def load_experiment(source: PathLike, overrides: Mapping[str, Any] | None = None) -> Experiment:
+    """A bundled experiment or a YAML file. `overrides` has dotted keys, such as `training.epochs`."""
+    experiment = _load(_locate(source, Path()), [])
+    for key, value in (overrides or {}).items():
+        for part in reversed(key.split(".")):
+            value = {part: value}
+        experiment = _changed(experiment, value, Path())
+    return experiment
+
+
+def copy_experiment(source: PathLike, target: PathLike) -> None:
+    """Write an experiment, with all that it extends, to a new file."""
+    if Path(target).exists():
+        raise InputError(f"{target}: exists already; choose another name")
+    write_text(Path(target), yaml_text.dump(load_experiment(source).model_dump(mode="json")))
+
+
+def _locate(source: PathLike, folder: Path) -> Path:
+    if str(source) in bundled():
+        return bundled()[str(source)]
+    path = folder / Path(source).expanduser()
+    if not path.is_file():
+        raise InputError(f"{source}: is neither a file nor a bundled experiment; {suggest(str(source), bundled())}")
+    return path
+
+
+def _load(path: Path, descendants: list[Path]) -> Experiment:
+    if path.resolve() in descendants:
+        raise InputError(f"{path}: extends itself; remove one `extends`")
+    text = read_text(path)
+    with about(path):
+        values = yaml_text.parse(text)
+        if not isinstance(values, dict):
+            raise InputError("holds no `key: value` lines; start from `asc-keras init`")
+        base = Experiment()
+        if (parent := values.pop("extends", None)) is not None:
+            base = _load(_locate(str(parent), path.parent), [*descendants, path.resolve()])
+        return _changed(base, values, path.parent)
+
+
+def _changed(base: Experiment, changes: Values, folder: Path) -> Experiment:
+    if changes.get("data") not in (None, SYNTHETIC):
+        changes = {**changes, "data": str((folder / Path(str(changes["data"])).expanduser()).resolve())}
+    values = _merged(base, changes)
+    if "augmentations" in changes:
+        values["augmentations"] = _merged_augmentations(base.augmentations, changes["augmentations"])
+    return checked(Experiment, values, also_valid=["extends"])
+
+
+def _merged(base: Settings, changes: Values) -> Values:
+    values = base.model_dump(mode="json")
+    for key, change in changes.items():
+        before = getattr(base, key) if key in type(base).model_fields else None
+        if isinstance(before, Choice) and isinstance(change, str):
+            change = {"name": change}
+        if isinstance(before, Choice) and isinstance(change, dict):
+            # Another part has other options, so it inherits none.
+            is_same_part = change.get("name", before.name) == before.name
+            change = {**values[key], **change} if is_same_part else change
+        elif isinstance(before, Settings) and isinstance(change, dict):
+            change = _merged(before, change)
+        values[key] = change
+    return values
+
+
+def _merged_augmentations(base: Values, changes: Any) -> Any:
+    """A name alone, or with `true`, takes the defaults; `false` drops an inherited augmentation."""
+    if not isinstance(changes, dict):
+        return changes
+    merged = dict(base)
+    for name, options in changes.items():
+        if options is False:
+            if merged.pop(name, None) is None:
+                raise InputError(f"augmentations.{name} is not in use, so it cannot be dropped; {suggest(name, base)}")
+        elif options is None or options is True:
+            merged.setdefault(name, {})
+        else:
+            merged[name] = {**merged.get(name, {}), **options} if isinstance(options, dict) else options
+    return merged

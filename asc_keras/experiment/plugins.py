@@ -1,0 +1,18 @@
+"""A user's own parts. They come from a file that the user names, never from a YAML or a model."""
+
+import importlib.util
+import sys
+from pathlib import Path
+
+from asc_keras.common.errors import InputError
+from asc_keras.common.files import PathLike
+
+
+def load_plugin(path: PathLike) -> None:
+    """Run a Python file, so that the parts that it registers can be chosen by name."""
+    path = Path(path)
+    spec = importlib.util.spec_from_file_location(f"asc_keras_plugin_{path.stem}", path)
+    if not (path.is_file() and spec and spec.loader):
+        raise InputError(f"{path}: is not a Python file; check the path given as --plugin")
+    sys.modules[spec.name] = module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)

@@ -1,0 +1,124 @@
+"""What a run leaves on disk."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import xxhash
+
+import asc_keras
+from asc_keras.common.errors import InputError
+from asc_keras.common.files import PathLike, read_text, write_text
+from asc_keras.common.tables import write_table
+from asc_keras.evaluation import Scores
+from asc_keras.experiment import yaml_text
+from asc_keras.experiment.loading import load_experiment
+from asc_keras.experiment.schema import Experiment
+
+FORMAT = 1
+
+
+class RunFolder:
+    """The files of one run. Each attribute is a path."""
+
+    def __init__(self, path: PathLike) -> None:
+        self.path = Path(path)
+        self.record = self.path / "run.json"
+        self.experiment = self.path / "experiment.yaml"
+        self.split = self.path / "split.csv"
+        self.checkpoint = self.path / "checkpoint.npz"
+        self.history = self.path / "history.csv"
+        self.keras_model = self.path / "model.keras"
+        self.tflite_model = self.path / "model.tflite"
+        self.predictions = self.path / "predictions.csv"
+        self.metrics = self.path / "metrics.json"
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    def __repr__(self) -> str:
+        return f"RunFolder({str(self.path)!r})"
+
+    @property
+    def scores(self) -> Scores | None:
+        """The exported file's scores on the test clips, if there were any."""
+        return _read_json(self.metrics) if self.metrics.exists() else None
+
+    def facts(self) -> dict[str, Any]:
+        """The content of `run.json`; empty for a folder that is no run."""
+        facts = _read_json(self.record) if self.record.exists() else {}
+        if facts.get("format", 0) > FORMAT:
+            raise InputError(f"{self.record}: has format {facts['format']}; upgrade asc-keras to open it")
+        return facts
+
+    def add_facts(self, **facts: Any) -> None:
+        write_json(self.record, {**self.facts(), **facts})
+
+    def seen_hashes(self) -> set[str]:
+        """The content hashes of the clips that trained the model or chose its epoch."""
+        clips = pd.read_csv(self.split, usecols=["split", "audio_hash"], dtype=str)
+        return set(clips.audio_hash[clips.split != "test"])
+
+    def check_usable(self, experiment: Experiment) -> None:
+        """Refuse, before any work, a folder that holds something else. A setting left open matches any."""
+        if self.path.exists() and not self.path.is_dir():
+            raise InputError(f"{self.path}: is a file; give a folder as --out")
+        if "format" not in self.facts():
+            if taken := [path.name for path in vars(self).values() if path != self.path and path.exists()]:
+                raise InputError(f"{self.path}: is no run but holds {taken[0]}; choose another --out")
+        elif self._holds_work():
+            earlier = dict(_flat(load_experiment(self.experiment).model_dump(mode="json")))
+            now = dict(_flat(experiment.model_dump(mode="json")))
+            free = {"description", "data", *(["clip_seconds"] if experiment.clip_seconds is None else [])}
+            for key in {**now, **earlier}:
+                if key not in free and earlier.get(key) != now.get(key):
+                    raise self._taken(f"{key} = {json.dumps(earlier.get(key))}, not {json.dumps(now.get(key))}")
+
+    def begin(self, experiment: Experiment, clips: pd.DataFrame, own_code: str) -> None:
+        """Write down what the run is, unless the folder holds work on anything else."""
+        self.check_usable(experiment)
+        identity = {
+            "data": _digest(clips[["audio_hash", "label", "device", "split"]].to_csv(index=False)),
+            "plugin code": _digest(own_code),
+        }
+        if self._holds_work():
+            for name, digest in identity.items():
+                if self.facts()["identity"][name] != digest:
+                    raise self._taken(f"other {name}")
+        else:
+            write_json(self.record, {"format": FORMAT, "version": asc_keras.__version__, "identity": identity})
+        write_text(self.experiment, yaml_text.dump(experiment.model_dump(mode="json")))
+        write_table(self.split, clips)
+
+    def _holds_work(self) -> bool:
+        return any(path.exists() for path in (self.checkpoint, self.keras_model, self.tflite_model))
+
+    def _taken(self, what: str) -> InputError:
+        return InputError(f"{self.path}: holds a run with {what}; choose another --out, or delete that folder")
+
+
+def write_json(path: Path, values: Any) -> None:
+    write_text(path, json.dumps(values, indent=2, ensure_ascii=False) + "\n")
+
+
+def _read_json(path: Path) -> Any:
+    try:
+        return json.loads(read_text(path))
+    except json.JSONDecodeError:
+        raise InputError(f"{path}: is damaged; restore it, or choose another --out") from None
+
+
+def _digest(text: str) -> str:
+    return xxhash.xxh3_128_hexdigest(text.encode())
+
+
+def _flat(values: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in values.items():
+        if isinstance(value, dict):
+            yield from _flat(value, f"{prefix}{key}.")
+            if key == "augmentations":  # Their order matters, and one may have no options.
+                yield key, list(value)
+        else:
+            yield prefix + key, value

@@ -1,0 +1,80 @@
+"""Every key of an experiment. The defaults are the Trident report's settings for ResNet A."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt, field_validator
+
+from asc_keras.common.errors import suggest
+from asc_keras.common.settings import Settings
+from asc_keras.complexity import BUDGETS, Precision
+
+MAX_CLIP_SECONDS = 600
+
+Fraction = Annotated[float, Field(ge=0, lt=1)]
+
+
+class Choice(Settings):
+    """An entry of a registry: its `name`, and its options beside it."""
+
+    model_config = ConfigDict(extra="allow")
+
+    name: str
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return self.model_extra or {}
+
+
+class Split(Settings):
+    fold: NonNegativeInt | None = Field(default=None, description="The fold to test on.")
+    final: bool = Field(default=False, description="Train on every labelled clip, and write no scores.")
+    test_fraction: Fraction = Field(default=0.2, description="The share to test on, where the data has no split.")
+    validation_fraction: Fraction = Field(
+        default=0.0, description="The share of the training clips that chooses the epoch. With 0, the last one ships."
+    )
+    seed: NonNegativeInt = Field(default=0, description="Draws the split, which other seeds then leave alone.")
+
+
+class Training(Settings):
+    epochs: PositiveInt = Field(default=254, description="Passes over the training clips.")
+    batch_size: PositiveInt = Field(default=64, description="The most examples in a step.")
+    learning_rate: PositiveFloat = Field(default=0.1, description="The schedule's peak.")
+    loss: Choice = Field(default=Choice(name="focal"), description="A loss and its options.")
+    optimizer: Choice = Field(default=Choice(name="sgd"), description="An optimiser and its options.")
+    schedule: Choice = Field(default=Choice(name="cosine_restarts"), description="A schedule and its options.")
+    crop_fraction: Annotated[float, Field(gt=0, le=1)] = Field(
+        default=0.5, description="How much of `clip_seconds` a training example holds."
+    )
+    max_crops_per_recording: PositiveInt = Field(
+        default=8, description="The most that a long recording gives an epoch."
+    )
+    precision: Literal["auto", "float32", "mixed_bfloat16"] = Field(
+        default="auto", description="`auto` is bfloat16 for built-in models on a CPU that has it, else float32."
+    )
+
+
+class Export(Settings):
+    precision: Precision = Field(default="float16", description="Of the weights in `model.tflite`.")
+
+
+class Experiment(Settings):
+    description: str = Field(default="", description="One line, for `asc-keras list`.")
+    data: str | None = Field(default=None, description="A TAU folder, class folders or a list; relative to the YAML.")
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = Field(default=0, description="Of weights, order and augmentation.")
+    split: Split = Split()
+    clip_seconds: Annotated[float, Field(gt=0, le=MAX_CLIP_SECONDS)] | None = Field(
+        default=None, description="The exported input's length. By default the median training clip, at most 10 s."
+    )
+    features: Choice = Field(default=Choice(name="log_mel"), description="A front end and its options.")
+    augmentations: dict[str, dict[str, Any]] = Field(default={}, description="Options by name, applied in order.")
+    model: Choice = Field(default=Choice(name="trident_resnet_a"), description="A model and its options.")
+    training: Training = Training()
+    export: Export = Export()
+    budget: str = Field(default="dcase2021", description="The size rules that the model must meet, or `none`.")
+
+    @field_validator("budget")
+    @classmethod
+    def _known_budget(cls, name: str) -> str:
+        if name not in (*BUDGETS, "none"):
+            raise ValueError(f"is {name}; {suggest(name, [*BUDGETS, 'none'])}")
+        return name

@@ -1,0 +1,55 @@
+"""`.keras` files. Ours are ordinary ones, with the model's card as one more entry of the archive."""
+
+import zipfile
+from collections.abc import Callable
+from pathlib import Path
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+import asc_keras.layers  # noqa: F401  Registers the layers that a file may name.
+from asc_keras.common.errors import InputError, about
+from asc_keras.common.files import replacing
+from asc_keras.runtime.card import ENTRY, ModelCard
+
+
+def save_keras(model: keras.Model, path: Path, card: ModelCard) -> None:
+    with replacing(path) as temporary:
+        model.save(temporary)
+        with zipfile.ZipFile(temporary, "a") as archive:
+            archive.writestr(ENTRY, card.to_bytes())
+
+
+def load_keras(path: Path) -> keras.Model:
+    """The model, loaded in safe mode, so that no code in the file runs."""
+    _archive(path).close()
+    try:
+        return keras.saving.load_model(path, compile=False, safe_mode=True)
+    except (TypeError, ValueError, KeyError, OSError, zipfile.BadZipFile) as error:
+        reason = str(error).rpartition("Exception encountered: ")[2].strip().partition(". ")[0][:200]
+        raise InputError(
+            f"{path}: cannot be loaded ({' '.join(reason.split())}); if it has layers of your own, "
+            "register them and pass their file as --plugin"
+        ) from None
+
+
+def read_card(path: Path) -> ModelCard | None:
+    """The file's card, or None for a model that this library did not save."""
+    with _archive(path) as archive, about(path):
+        return ModelCard.from_bytes(archive.read(ENTRY)) if ENTRY in archive.namelist() else None
+
+
+def forward_function(model: keras.Model) -> Callable[[np.ndarray], np.ndarray]:
+    """The model in inference, as a function of one example."""
+    traced = tf.function(lambda x: model(x, training=False), autograph=False)
+    return lambda example: traced(example[None]).numpy()[0]
+
+
+def _archive(path: Path) -> zipfile.ZipFile:
+    try:
+        return zipfile.ZipFile(path)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}; check the path") from None
+    except zipfile.BadZipFile:
+        raise InputError(f"{path}: is not a whole Keras model; copy or save it again") from None

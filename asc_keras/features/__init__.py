@@ -1,0 +1,17 @@
+"""Front ends: audio to arrays."""
+
+from asc_keras.features.front_end import FRONT_ENDS, FrontEnd, front_end_from
+from asc_keras.features.log_mel import LogMel, log_mel_deltas
+from asc_keras.features.mel import mel_bank
+from asc_keras.features.windows import looped, window_starts
+
+__all__ = [
+    "FRONT_ENDS",
+    "FrontEnd",
+    "LogMel",
+    "front_end_from",
+    "log_mel_deltas",
+    "looped",
+    "mel_bank",
+    "window_starts",
+]

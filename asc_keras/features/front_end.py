@@ -1,0 +1,105 @@
+"""What every front end has in common."""
+
+import json
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import PositiveInt
+
+from asc_keras import audio
+from asc_keras.common.errors import InputError
+from asc_keras.common.parallel import Workers
+from asc_keras.common.registry import Registry, is_built_in, source_of
+from asc_keras.common.settings import Settings
+from asc_keras.features.windows import Frames, looped, window_starts
+
+
+class FrontEnd(Settings):
+    """A frozen description of how audio becomes a model's input. It travels with stores, runs and exports.
+
+    The work has two steps. `extract` is the costly one, and its result is what the store keeps. `finish`
+    is cheap, and runs on each crop or window. A subclass needs only `extract` and its own settings.
+    """
+
+    sample_rate_hz: PositiveInt = 44100
+
+    @abstractmethod
+    def extract(self, samples: np.ndarray) -> np.ndarray:
+        """Mono float32 `(samples,)` at `sample_rate_hz` to float32 `(frames, bands)`."""
+
+    def finish(self, frames: Any, xp: Any = np) -> Any:
+        """`(frames, bands)` to the model's `(bands, frames - context_frames, channels)`.
+
+        Args:
+            xp: The array library, NumPy or `keras.ops`.
+        """
+        return xp.expand_dims(xp.transpose(frames), -1)
+
+    @property
+    def context_frames(self) -> int:
+        """How many frames `finish` uses up."""
+        return 0
+
+    @property
+    def workers(self) -> Workers:
+        return "processes" if is_built_in(type(self)) else "threads"
+
+    def doubts(self) -> list[str]:
+        """Settings that are legal but probably not meant, each with its remedy."""
+        return []
+
+    def shape_of(self, seconds: float) -> tuple[int, int]:
+        """`(frames, bands)` of what `extract` gives for a clip of this length."""
+        frames, bands = self.extract(np.zeros(round(seconds * self.sample_rate_hz), np.float32)).shape
+        return frames, bands
+
+    def input_shape(self, seconds: float) -> tuple[int, int, int]:
+        """The model's `(bands, frames, channels)` for a clip of this length."""
+        frames, bands = self.shape_of(seconds)
+        if frames <= self.context_frames:
+            raise InputError(
+                f"a clip of {seconds:g} s gives {frames} frames, and the features need "
+                f"{self.context_frames + 1}; use a longer clip length"
+            )
+        bands, frames, channels = self.finish(np.zeros((frames, bands), np.float32)).shape
+        return bands, frames, channels
+
+    def extract_file(self, path: Path) -> tuple[np.ndarray, float]:
+        """A file's frames, and its length in seconds."""
+        samples = audio.load(path, self.sample_rate_hz)
+        frames = self.extract(samples)
+        if not np.isfinite(frames).all():
+            raise InputError(f"{path}: its features are not finite; scale its samples to between -1 and 1")
+        return frames, len(samples) / self.sample_rate_hz
+
+    def model_input(self, frames: Frames, start: int, length: int) -> np.ndarray:
+        """The input, `length` frames wide, that begins at frame `start` of a recording."""
+        return self.finish(looped(frames, start, length + self.context_frames))
+
+    def windows(self, frames: Frames, length: int) -> Iterator[np.ndarray]:
+        """The inputs, each `length` frames wide, whose averaged probabilities are a recording's."""
+        for start in window_starts(len(frames), length + self.context_frames):
+            yield self.model_input(frames, start, length)
+
+    def spec(self) -> dict[str, Any]:
+        """The name and every setting, as `front_end_from` takes them."""
+        for name in FRONT_ENDS:
+            if FRONT_ENDS[name] is type(self):
+                return {"name": name, **self.model_dump(mode="json")}
+        raise InputError(f"{type(self).__name__} has no name; decorate it with FRONT_ENDS.register(name)")
+
+    def store_key(self) -> str:
+        """Everything that the result of `extract` depends on."""
+        return json.dumps(self.spec(), sort_keys=True) + source_of(type(self).extract)
+
+
+FRONT_ENDS: Registry[FrontEnd] = Registry("front end")
+
+
+def front_end_from(spec: Mapping[str, Any]) -> FrontEnd:
+    """The front end that `FrontEnd.spec` described."""
+    options = dict(spec)
+    return FRONT_ENDS.bind(options.pop("name"), options)()

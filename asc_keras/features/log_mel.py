@@ -1,0 +1,109 @@
+"""Log-mel spectrograms, with or without deltas."""
+
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+from scipy.sparse import csr_array
+
+from asc_keras.audio import to_mono
+from asc_keras.common.errors import InputError
+from asc_keras.features.front_end import FRONT_ENDS, FrontEnd
+from asc_keras.features.mel import MelNorm, MelScale, mel_bank
+from asc_keras.features.spectrum import Window, band_spectrum, periodic_window
+
+
+@FRONT_ENDS.register("log_mel")
+class LogMel(FrontEnd):
+    """ln(mel + `log_offset`) of centred frames. The defaults are the Trident report's."""
+
+    resampler: Literal["soxr_hq"] = "soxr_hq"
+    fft_samples: Annotated[int, Field(ge=16, le=2**15)] = 2048
+    window_samples: PositiveInt | None = None
+    hop_samples: PositiveInt = 1024
+    window: Window = "hann"
+    padding: Literal["reflect", "constant"] = "reflect"
+    power: Literal[1, 2] = 2
+    bands: Annotated[int, Field(ge=1, le=2048)] = 256
+    fmin_hz: NonNegativeFloat = 0.0
+    fmax_hz: PositiveFloat | None = None
+    mel_scale: MelScale = "htk"
+    mel_norm: MelNorm = "none"
+    log_offset: PositiveFloat = 1e-8
+    deltas: bool = True
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        nyquist_hz = self.sample_rate_hz / 2
+        if self.top_hz > nyquist_hz:
+            raise ValueError(f"fmax_hz is {self.top_hz:g}, above half the sample rate; use at most {nyquist_hz:g}")
+        if self.fmin_hz >= self.top_hz:
+            raise ValueError(f"fmin_hz is {self.fmin_hz:g}; use less than {self.top_hz:g}")
+        if (self.window_samples or 0) > self.fft_samples:
+            raise ValueError(f"window_samples is {self.window_samples}; use at most {self.fft_samples}")
+        return self
+
+    def doubts(self) -> list[str]:
+        empty = np.count_nonzero(self.bank().sum(axis=1) == 0)
+        if empty <= self.bands // 100:  # Published banks have one or two; the default has one.
+            return []
+        return [f"{empty} of {self.bands} mel bands are always empty; use fewer bands or more fft_samples"]
+
+    @property
+    def top_hz(self) -> float:
+        return self.fmax_hz or self.sample_rate_hz / 2
+
+    @property
+    def context_frames(self) -> int:
+        return 8 if self.deltas else 0
+
+    def bank(self) -> csr_array:
+        return mel_bank(
+            sample_rate_hz=self.sample_rate_hz,
+            fft_samples=self.fft_samples,
+            bands=self.bands,
+            fmin_hz=self.fmin_hz,
+            fmax_hz=self.top_hz,
+            scale=self.mel_scale,
+            norm=self.mel_norm,
+        )
+
+    def taper(self) -> np.ndarray:
+        return periodic_window(self.window, self.window_samples or self.fft_samples, self.fft_samples)
+
+    def extract(self, samples: np.ndarray) -> np.ndarray:
+        padded = np.pad(samples, self.fft_samples // 2, mode=self.padding)
+        mel = band_spectrum(padded, self.taper(), self.bank(), hop_samples=self.hop_samples, power=self.power)
+        mel += self.log_offset
+        return np.log(mel, out=mel)
+
+    def finish(self, frames: Any, xp: Any = np) -> Any:
+        if not self.deltas:
+            return super().finish(frames, xp)
+        delta = _delta(frames)
+        return xp.swapaxes(xp.stack([frames[4:-4], delta[2:-2], _delta(delta)], axis=-1), 0, 1)
+
+
+def _delta(frames: Any) -> Any:
+    """The slope over five frames. Nothing is padded, so two frames go at each end."""
+    return (frames[3:-1] - frames[1:-3]) * 0.1 + (frames[4:] - frames[:-4]) * 0.2
+
+
+_TRIDENT = LogMel()
+
+
+def log_mel_deltas(audio: ArrayLike, sample_rate: int = 44100) -> np.ndarray:
+    """The Trident report's features: 256 log-mels with their deltas and delta-deltas.
+
+    Args:
+        audio: Floats, `(samples,)` or `(samples, channels)`. Channels are averaged.
+        sample_rate: The rate of `audio`, which is resampled to 44,100 Hz.
+
+    Returns:
+        Float32 `(256, frames, 3)`; 10 s give 423 frames.
+    """
+    frames = _TRIDENT.extract(to_mono(audio, sample_rate, _TRIDENT.sample_rate_hz))
+    if len(frames) <= _TRIDENT.context_frames:
+        raise InputError(f"the audio gives {len(frames)} frames and deltas need 9; pass at least 0.19 s")
+    return _TRIDENT.finish(frames)

@@ -1,0 +1,45 @@
+"""Triangular mel filter banks. The tests hold them to librosa's, whose import alone takes seconds."""
+
+from functools import cache
+from typing import Literal
+
+import numpy as np
+from scipy.sparse import csr_array
+
+MelScale = Literal["htk", "slaney"]
+MelNorm = Literal["none", "slaney"]
+
+_SLANEY_LOG_STEP = np.log(6.4) / 27
+
+
+@cache
+def mel_bank(
+    *,
+    sample_rate_hz: int,
+    fft_samples: int,
+    bands: int,
+    fmin_hz: float,
+    fmax_hz: float,
+    scale: MelScale,
+    norm: MelNorm,
+) -> csr_array:
+    """Float32 weights `(bands, fft_samples // 2 + 1)`, sparse since a bin feeds at most two bands."""
+    edges_hz = _to_hz(np.linspace(_to_mel(fmin_hz, scale), _to_mel(fmax_hz, scale), bands + 2), scale)
+    low, centre, high = edges_hz[:-2, None], edges_hz[1:-1, None], edges_hz[2:, None]
+    bins_hz = np.fft.rfftfreq(fft_samples, 1 / sample_rate_hz)
+    weights = np.minimum((bins_hz - low) / (centre - low), (high - bins_hz) / (high - centre)).clip(min=0)
+    if norm == "slaney":
+        weights *= 2 / (high - low)
+    return csr_array(weights.astype(np.float32))
+
+
+def _to_mel(hz: float, scale: MelScale) -> float:
+    if scale == "htk":
+        return 2595 * np.log10(1 + hz / 700)
+    return 3 * hz / 200 if hz < 1000 else 15 + np.log(hz / 1000) / _SLANEY_LOG_STEP
+
+
+def _to_hz(mel: np.ndarray, scale: MelScale) -> np.ndarray:
+    if scale == "htk":
+        return 700 * (10 ** (mel / 2595) - 1)
+    return np.where(mel < 15, 200 * mel / 3, 1000 * np.exp((mel - 15) * _SLANEY_LOG_STEP))

@@ -1,0 +1,39 @@
+"""The short-time spectrum, summed into bands."""
+
+from functools import cache
+from typing import Literal
+
+import numpy as np
+import scipy.fft
+from scipy.sparse import csr_array
+
+from asc_keras.common.memory import keep_small_blocks
+
+Window = Literal["hann", "hamming"]
+
+_BLOCK_SAMPLES = 2**18  # Frames are transformed a block at a time, so that each block stays in the cache.
+
+
+@cache
+def periodic_window(kind: Window, window_samples: int, fft_samples: int) -> np.ndarray:
+    """Float32 `(fft_samples,)`: the window, centred among zeros."""
+    symmetric = {"hann": np.hanning, "hamming": np.hamming}[kind](window_samples + 1)
+    spare = fft_samples - window_samples
+    return np.pad(symmetric[:-1], (spare // 2, spare - spare // 2)).astype(np.float32)
+
+
+def band_spectrum(
+    padded: np.ndarray, window: np.ndarray, bank: csr_array, *, hop_samples: int, power: Literal[1, 2]
+) -> np.ndarray:
+    """Float32 `(frames, bands)`: `bank` applied to the magnitudes (`power` 1) or their squares (2)."""
+    keep_small_blocks()
+    frames = np.lib.stride_tricks.sliding_window_view(padded, len(window))[::hop_samples]
+    bands = np.empty((len(frames), bank.shape[0]), np.float32)
+    block = max(1, _BLOCK_SAMPLES // len(window))
+    with np.errstate(over="ignore", invalid="ignore"):  # The caller names the file that overflows.
+        for start in range(0, len(frames), block):
+            parts = scipy.fft.rfft(frames[start : start + block] * window).view(np.float32)
+            np.square(parts, out=parts)
+            squares = parts[:, ::2] + parts[:, 1::2]
+            bands[start : start + block] = (bank @ (squares if power == 2 else np.sqrt(squares)).T).T
+    return bands

@@ -1,0 +1,85 @@
+"""The Trident report's two residual blocks."""
+
+from typing import Any
+
+import keras
+from keras import ops
+
+from asc_keras.common.errors import InputError
+from asc_keras.layers.convolution import DSCUnit, PointwiseConv2D, Shape
+
+
+class _ResidualBlock(keras.Layer):
+    def __init__(
+        self, filters: int, *, pool: bool = False, affine: bool = True, l2: float = 5e-4, **kwargs: Any
+    ) -> None:
+        super().__init__(**kwargs)
+        self.filters = filters
+        self.pool = pool
+        self.affine = affine
+        self.l2 = l2
+
+    def _unit(self, name: str, input_shape: Shape) -> DSCUnit:
+        unit = DSCUnit(self.filters, affine=self.affine, l2=self.l2, dtype=self.dtype_policy, name=name)
+        unit.build(input_shape)
+        return unit
+
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
+        batch, *image, _ = input_shape
+        if self.pool:
+            if 1 in image:
+                raise InputError(f"{self.name} cannot pool a map of {image[0]} x {image[1]}; use a larger input")
+            image = [size and size // 2 for size in image]
+        return (batch, *image, self.filters)
+
+    def get_config(self) -> dict[str, Any]:
+        names = ("filters", "pool", "affine", "l2")
+        return {**super().get_config(), **{name: getattr(self, name) for name in names}}
+
+
+@keras.saving.register_keras_serializable(package="asc_keras")
+class ResidualBlockA(_ResidualBlock):
+    """Two `DSCUnit`s beside a shortcut without weights, which gains channels of zeros where it must.
+
+    Args:
+        filters: Output channels, at least as many as come in.
+        pool: Halve both axes first, by maxima on the main path and by means on the shortcut.
+        affine, l2: As for `DSCUnit`.
+    """
+
+    def build(self, input_shape: Shape) -> None:
+        if (input_shape[-1] or 0) > self.filters:
+            raise InputError(f"{self.name}: filters is {self.filters}; use at least {input_shape[-1]}")
+        self.first = self._unit("first", input_shape)
+        self.second = self._unit("second", self.compute_output_shape(input_shape))
+
+    def call(self, x: Any, training: bool | None = None) -> Any:
+        shortcut = x
+        if self.pool:
+            x, shortcut = ops.max_pool(x, 2), ops.average_pool(x, 2)
+        if missing := self.filters - shortcut.shape[-1]:
+            shortcut = ops.pad(shortcut, [(0, 0), (0, 0), (0, 0), (0, missing)])
+        return self.second(self.first(x, training=training), training=training) + shortcut
+
+
+@keras.saving.register_keras_serializable(package="asc_keras")
+class ResidualBlockB(_ResidualBlock):
+    """One `DSCUnit` beside a shortcut, which is a 1x1 convolution where the width changes.
+
+    Args:
+        filters: Output channels.
+        pool: Halve both axes by maxima, after the addition.
+        affine, l2: As for `DSCUnit`.
+    """
+
+    def build(self, input_shape: Shape) -> None:
+        self.unit = self._unit("unit", input_shape)
+        self.projection = None
+        if input_shape[-1] != self.filters:
+            self.projection = PointwiseConv2D(self.filters, l2=self.l2, dtype=self.dtype_policy, name="projection")
+            self.projection.build(input_shape)
+
+    def call(self, x: Any, training: bool | None = None) -> Any:
+        shortcut = x if self.projection is None else self.projection(x, training=training)
+        x = self.unit(x, training=training) + shortcut
+        return ops.max_pool(x, 2) if self.pool else x

@@ -1,0 +1,122 @@
+"""Training batches, read from the store as they are needed."""
+
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import tensorflow as tf
+
+from asc_keras.common.errors import InputError
+from asc_keras.features import FrontEnd
+from asc_keras.features.windows import Frames
+from asc_keras.pipeline.batch import Augmentation, Batch
+from asc_keras.store import FeatureStore
+
+
+class TrainingBatches:
+    """Shuffled, cropped and augmented batches. Only the order is held in memory, never the features.
+
+    An epoch draws one crop for each `clip_seconds` of a recording, at least one and at most
+    `max_crops_per_recording`, from anywhere in it. Its batches differ in size by one at most.
+
+    Args:
+        clips: A table of clips, as `datasets.load` gives.
+        crop_fraction: How much of `clip_seconds` a crop holds.
+        stored: The clips' features, if they are at hand; otherwise they come from the store.
+
+    Attributes:
+        labels: Sorted; the order of the targets' columns.
+        example_shape: `(bands, frames, channels)` of a crop.
+    """
+
+    def __init__(
+        self,
+        clips: pd.DataFrame,
+        front_end: FrontEnd,
+        *,
+        clip_seconds: float,
+        batch_size: int = 64,
+        crop_fraction: float = 1.0,
+        max_crops_per_recording: int = 8,
+        augmentations: Sequence[Augmentation] = (),
+        seed: int = 0,
+        stored: Sequence[Frames] | None = None,
+    ) -> None:
+        self._stored = stored or FeatureStore(front_end).clips(clips.filename.tolist())
+        self._front_end = front_end
+        self._augmentations = augmentations
+        self._seed = seed
+        self._devices = clips.device.to_numpy(dtype=object)
+        labels, self._classes = np.unique(clips.label.to_numpy(dtype=object), return_inverse=True)
+        self.labels: tuple[str, ...] = tuple(labels)
+        bands, frames, channels = front_end.input_shape(clip_seconds)
+        self.example_shape = (bands, max(int(frames * crop_fraction), 1), channels)
+        self._clip_frames = frames + front_end.context_frames
+        crops = np.rint([len(each) / self._clip_frames for each in self._stored]).astype(int)
+        self._draws = np.array(
+            [(clip, turn) for clip, count in enumerate(crops.clip(1, max_crops_per_recording)) for turn in range(count)]
+        )
+        self.examples_per_epoch = len(self._draws)
+        self.steps_per_epoch = math.ceil(self.examples_per_epoch / batch_size)
+        self._plan = lru_cache(maxsize=2)(self._shuffled_draws)
+
+    def batch(self, step: int, *, augment: bool = True) -> Batch:
+        """The batch of any step, counted from the start of training."""
+        epoch, position = divmod(int(step), self.steps_per_epoch)
+        draws = self._plan(epoch)[position]
+        clips = draws[:, 0]
+        rngs = [np.random.default_rng([self._seed, epoch, clip, turn + 1]) for clip, turn in draws]
+        features = np.empty((len(draws), *self.example_shape), np.float32)
+        for example, clip, rng in zip(features, clips, rngs, strict=True):
+            self._crop_into(example, self._stored[clip], rng)
+        targets = np.eye(len(self.labels), dtype=np.float32)[self._classes[clips]]
+        batch = Batch(features, targets, clips, self._devices[clips], rngs)
+        for augmentation in self._augmentations if augment else ():
+            if augmentation(batch) is not None:
+                raise InputError("an augmentation returned a value; change the batch in place instead")
+        return batch
+
+    def dataset(self, first_epoch: int = 0, *, details: bool = False) -> tf.data.Dataset:
+        """Endless `(features, targets)` batches, for `fit` with `steps_per_epoch`.
+
+        Args:
+            details: Give dictionaries instead, of `features`, `targets`, `clips` and `devices`.
+        """
+        signature = {
+            "features": tf.TensorSpec((None, *self.example_shape)),
+            "targets": tf.TensorSpec((None, len(self.labels))),
+            "clips": tf.TensorSpec((None,), tf.int64),
+            "devices": tf.TensorSpec((None,), tf.string),
+        }
+
+        def arrays(step: int) -> list[np.ndarray]:
+            batch = self.batch(step)
+            return [getattr(batch, name) for name in signature]
+
+        @tf.autograph.experimental.do_not_convert
+        def tensors(step: tf.Tensor) -> Any:
+            values = tf.numpy_function(arrays, [step], [spec.dtype for spec in signature.values()], stateful=False)
+            named = {name: tf.ensure_shape(x, signature[name].shape) for name, x in zip(signature, values, strict=True)}
+            return named if details else (named["features"], named["targets"])
+
+        steps = tf.data.Dataset.counter(first_epoch * self.steps_per_epoch)
+        return steps.map(tensors, num_parallel_calls=_readers()).prefetch(1)
+
+    def _shuffled_draws(self, epoch: int) -> list[np.ndarray]:
+        order = np.random.default_rng([self._seed, epoch]).permutation(self._draws)
+        return np.array_split(order, self.steps_per_epoch)
+
+    def _crop_into(self, example: np.ndarray, frames: Frames, rng: np.random.Generator) -> None:
+        length = example.shape[1]
+        spare = max(len(frames), self._clip_frames) - length - self._front_end.context_frames
+        crop = self._front_end.model_input(frames, int(rng.integers(spare, endpoint=True)), length)
+        for channel in range(example.shape[-1]):  # Twice as fast as one copy in runs of three values.
+            example[..., channel] = crop[..., channel]
+
+
+def _readers() -> int | None:
+    """One reader outruns a CPU's training, and more would only hold more batches in memory."""
+    return 4 if tf.config.get_visible_devices("GPU") else None

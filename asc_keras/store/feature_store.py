@@ -1,0 +1,92 @@
+"""A folder of stored clips, named by the extractor's settings and the audio's content."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+import xxhash
+
+from asc_keras.common.errors import InputError
+from asc_keras.common.files import PathLike, cache_folder, write_text
+from asc_keras.common.parallel import Workers, on_all_cores
+from asc_keras.store.clip import StoredClip
+from asc_keras.store.hashes import content_hash, content_hashes
+
+FORMAT = 1
+_MOST_FAILURES_SHOWN = 50
+
+
+class Extractor(Protocol):
+    @property
+    def workers(self) -> Workers:
+        """How `extract_file` may run side by side."""
+
+    def store_key(self) -> str:
+        """Everything that the features depend on, other than the file."""
+
+    def extract_file(self, path: Path) -> tuple[np.ndarray, float]:
+        """A file's finite `(frames, bands)` features, and its length in seconds."""
+
+
+class FeatureStore:
+    """One extractor's features under `ASC_KERAS_CACHE`.
+
+    Attributes:
+        folder: Where they lie.
+        extracted: How many files this object has had to extract.
+    """
+
+    def __init__(self, extractor: Extractor) -> None:
+        self._extractor = extractor
+        key_hash = xxhash.xxh3_64_hexdigest(extractor.store_key().encode())
+        self.folder = cache_folder() / f"features-v{FORMAT}" / key_hash
+        self.extracted = 0
+
+    def clips(self, paths: Sequence[PathLike]) -> list[StoredClip]:
+        """Each file's features, after extracting on all cores those that are not stored yet.
+
+        Raises:
+            InputError: With a line for each bad file. The good files' features are kept.
+        """
+        hashes = content_hashes(paths)
+        failures = [each for each in hashes if isinstance(each, InputError)]
+        files = {each: Path(path) for each, path in zip(hashes, paths, strict=True) if isinstance(each, str)}
+        stored = {each: clip for each in files if (clip := StoredClip.open(self._path(each)))}
+        missing = [each for each in files if each not in stored]
+        if missing:
+            write_text(self.folder / "key.txt", self._extractor.store_key())
+        results = on_all_cores(
+            "features",
+            partial(_extract, self._extractor),
+            [(files[each], self._path(each)) for each in missing],
+            self._extractor.workers,
+        )
+        for each, result in zip(missing, results, strict=True):
+            if isinstance(result, InputError):
+                failures.append(result)
+            else:
+                stored[each] = result
+                self.extracted += 1
+        if failures:
+            raise _together(failures)
+        return [stored[str(each)] for each in hashes]
+
+    def _path(self, audio_hash: str) -> Path:
+        return self.folder.joinpath(audio_hash[:2], audio_hash)
+
+
+def _extract(extractor: Extractor, source_and_target: tuple[Path, Path]) -> StoredClip:
+    source, target = source_and_target
+    values, seconds = extractor.extract_file(source)
+    if content_hash(source) != target.name:
+        raise InputError(f"{source}: changed while it was being read; run again once it is complete")
+    return StoredClip.write(target, values, seconds)
+
+
+def _together(failures: list[InputError]) -> InputError:
+    lines = [str(failure) for failure in failures[:_MOST_FAILURES_SHOWN]]
+    if len(failures) > len(lines):
+        lines.append(f"and {len(failures) - len(lines)} more files that cannot be used")
+    return InputError("\n".join(lines))

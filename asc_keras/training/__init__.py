@@ -1,0 +1,23 @@
+"""Losses, optimisers, schedules and the training loop."""
+
+from asc_keras.training.hardware import Hardware
+from asc_keras.training.loop import Recipe, Trained, train
+from asc_keras.training.losses import LOSSES, cross_entropy, focal
+from asc_keras.training.normalization import settle_statistics
+from asc_keras.training.optimizers import OPTIMIZERS
+from asc_keras.training.schedules import SCHEDULES, constant, cosine_restarts
+
+__all__ = [
+    "LOSSES",
+    "OPTIMIZERS",
+    "SCHEDULES",
+    "Hardware",
+    "Recipe",
+    "Trained",
+    "constant",
+    "cosine_restarts",
+    "cross_entropy",
+    "focal",
+    "settle_statistics",
+    "train",
+]

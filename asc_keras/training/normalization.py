@@ -1,0 +1,51 @@
+"""Taking batch normalisation's statistics afresh."""
+
+from collections.abc import Iterable
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+
+class StatisticsSettler:
+    """`settle_statistics` for one model, traced once however often it is called."""
+
+    def __init__(self, model: keras.Model) -> None:
+        self._layers = [
+            layer
+            for layer in model._flatten_layers()  # Keras has no public way into a custom layer's own layers.
+            if isinstance(layer, keras.layers.BatchNormalization) and layer.trainable
+        ]
+
+        @tf.function(autograph=False, reduce_retracing=True)
+        def batch_statistics(features: tf.Tensor) -> list[tf.Tensor]:
+            model(features, training=True)
+            return [tf.stack([layer.moving_mean.value, layer.moving_variance.value]) for layer in self._layers]
+
+        self._batch_statistics = batch_statistics
+
+    def __call__(self, batches: Iterable[np.ndarray]) -> None:
+        if not self._layers:
+            return
+        momenta = [layer.momentum for layer in self._layers]
+        for layer in self._layers:
+            layer.momentum = 0.0  # The moving statistics are then the last batch's own.
+        try:
+            sizes, statistics = zip(*((len(x), self._batch_statistics(x)) for x in batches), strict=True)
+        finally:
+            for layer, momentum in zip(self._layers, momenta, strict=True):
+                layer.momentum = momentum
+        for layer, by_batch in zip(self._layers, zip(*statistics, strict=True), strict=True):
+            means, variances = np.asarray(by_batch, np.float64).swapaxes(0, 1)
+            mean = np.average(means, axis=0, weights=sizes)
+            layer.moving_mean.assign(mean)
+            layer.moving_variance.assign(np.average(variances + (means - mean) ** 2, axis=0, weights=sizes))
+
+
+def settle_statistics(model: keras.Model, batches: Iterable[np.ndarray]) -> None:
+    """Set each batch normalisation's mean and variance to those over `batches` of training features.
+
+    The moving averages trail the weights by a hundred steps or so. After a short run they are so far off
+    that a model which has learnt its task tests near chance.
+    """
+    StatisticsSettler(model)(batches)

@@ -1,0 +1,40 @@
+"""Schedules by name: `schedule(epoch, epochs, learning_rate, **options)`, the rate at a fractional epoch."""
+
+import math
+
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+
+from asc_keras.common.registry import Registry
+
+SCHEDULES: Registry[float] = Registry("schedule", supplied=3)
+
+
+@SCHEDULES.register("constant")
+def constant(epoch: float, epochs: int, learning_rate: float) -> float:
+    return learning_rate
+
+
+@SCHEDULES.register("cosine_restarts")
+def cosine_restarts(
+    epoch: float,
+    epochs: int,
+    learning_rate: float,
+    *,
+    min_learning_rate: NonNegativeFloat = 1e-5,
+    first_cycle_epochs: PositiveInt = 2,
+    restart_factor: PositiveFloat = 0.9,
+) -> float:
+    """Cosine cycles that double in length. Each restart multiplies both bounds by `restart_factor`.
+
+    The defaults restart at epochs 2, 6, 14, 30, 62 and 126. The last cycle ends with the run, and is never
+    shorter than the one before it: a late restart would only undo what was learnt.
+    """
+    start, length, scale = 0, first_cycle_epochs, 1.0
+    while start + 2 * length <= epochs:
+        if epoch < start + length:
+            break
+        start, length, scale = start + length, 2 * length, scale * restart_factor
+    else:
+        length = epochs - start
+    lowest = min(min_learning_rate, learning_rate)
+    return scale * (lowest + (learning_rate - lowest) * (1 + math.cos(math.pi * (epoch - start) / length)) / 2)
