@@ -7,6 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from asc_keras.complexity.costs import LayerCost, Precision, Tally
+from asc_keras.models.tracing import traced
 
 _TEN_SECONDS_OF_FRAMES = 423
 _NORMALISATION_STATE = {"gamma", "beta", "moving_mean", "moving_variance"}
@@ -15,8 +16,7 @@ _UNCOUNTED = {"Conv2DBackpropInput", "Conv3DBackpropInputV2", "Einsum", "While",
 
 def tally_model(model: keras.Model, precision: Precision, input_shape: tuple[int, ...] | None) -> Tally:
     shape = input_shape or tuple(size or _TEN_SECONDS_OF_FRAMES for size in model.input_shape[1:])
-    forward = tf.function(lambda x: model(x, training=False), autograph=False)
-    graph = forward.get_concrete_function(tf.TensorSpec((1, *shape))).graph
+    graph = traced(model, shape).graph
     rest = LayerCost("(outside layers)")
     costs = {layer.name: LayerCost(layer.name) for layer in model.layers}
     owners = {id(weight): costs[layer.name] for layer in model.layers for weight in layer.weights}

@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from asc_keras.common.errors import InputError, some
+from asc_keras.common.errors import InputError, about, some
 
 
 def given_split(clips: pd.DataFrame, fold: int | None = None) -> pd.DataFrame:
@@ -45,10 +45,12 @@ def split(
     wanted = {"validation": 0 if "validation" in sides else validation_fraction}
     if (sides == "").all():
         sides[:], wanted = "train", {"test": test_fraction, **wanted}
-    for side, fraction in wanted.items():
-        if fraction:
-            pool = np.flatnonzero(sides == "train")
-            sides[pool[_hold_out(labels[pool], units[pool], fraction, rng, side)]] = side
+    cuts = [side for side, fraction in wanted.items() if fraction]
+    for position, side in enumerate(cuts):
+        pool = np.flatnonzero(sides == "train")
+        with about(f"cannot spare a {side} clip"):
+            held = _hold_out(labels[pool], units[pool], wanted[side], rng, units_to_leave=len(cuts) - position)
+        sides[pool[held]] = side
     clips = clips.assign(split=sides)
     _check(clips, units)
     return clips
@@ -67,9 +69,9 @@ def _units(clips: pd.DataFrame) -> np.ndarray:
 
 
 def _hold_out(
-    labels: np.ndarray, units: np.ndarray, fraction: float, rng: np.random.Generator, side: str
+    labels: np.ndarray, units: np.ndarray, fraction: float, rng: np.random.Generator, *, units_to_leave: int
 ) -> np.ndarray:
-    """Which clips to hold out: whole units, near `fraction` of each class, with every class on both sides."""
+    """Which clips to hold out: whole units, near `fraction` of each class, at least one and never all."""
     names, classes = np.unique(labels, return_inverse=True)
     units = np.unique(units, return_inverse=True)[1]
     counts = np.zeros((units.max() + 1, len(names)), np.int32)
@@ -77,8 +79,11 @@ def _hold_out(
     totals = counts.sum(axis=0)
     held, chosen = np.zeros_like(totals), np.zeros(len(counts), bool)
 
+    spare_units = np.count_nonzero(counts, axis=0) - units_to_leave
+
     def take(unit: int) -> None:
-        if (held + counts[unit] < totals).all():
+        if (spare_units[counts[unit] > 0] > 0).all():
+            spare_units[counts[unit] > 0] -= 1
             held[:] += counts[unit]
             chosen[unit] = True
 
@@ -97,7 +102,7 @@ def _hold_out(
             take(unit)
     if not held.all():
         raise InputError(
-            f"cannot spare a {side} clip of {some(names[held == 0])}; add recordings "
+            f"too few recordings of {some(names[held == 0])}; add some "
             "(a group, a subfolder or copies of one file count as one)"
         )
     return chosen[units]

@@ -18,4 +18,4 @@ SIDES = {
 
 def clip_table(rows: list[dict[str, str]] | pd.DataFrame) -> pd.DataFrame:
     """The standard columns and no others, with "" for what the rows leave out."""
-    return pd.DataFrame(rows).reindex(columns=COLUMNS).fillna("").astype(str)
+    return pd.DataFrame(rows).reindex(columns=COLUMNS, fill_value="")

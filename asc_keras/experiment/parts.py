@@ -1,6 +1,5 @@
 """From the names in an experiment to the things that they stand for. This loads TensorFlow."""
 
-import re
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -8,9 +7,10 @@ from typing import Any
 import keras
 import numpy as np
 
-from asc_keras.common.errors import InputError
+from asc_keras.common.errors import InputError, about
 from asc_keras.common.registry import Registry, is_built_in, source_of
 from asc_keras.experiment.schema import Choice, Experiment
+from asc_keras.export import forward_function
 from asc_keras.features import FRONT_ENDS
 from asc_keras.models import MODELS
 from asc_keras.pipeline import AUGMENTATIONS, Augmentation
@@ -66,19 +66,10 @@ def recipe(experiment: Experiment, card: ModelCard, crop_shape: Shape) -> Recipe
 def trial_model(experiment: Experiment, recipe: Recipe, crop_shape: Shape, classes: int) -> keras.Model:
     """An untrained model, once it has shown that it takes a crop and gives probabilities."""
     name = experiment.model.name
-    try:
+    with about(f"model {name}, on training.crop_fraction of clip_seconds"):
         model = recipe.build()
-        model.compute_output_spec(keras.KerasTensor((1, *crop_shape)))
-    except ValueError as error:
-        reason = " ".join(
-            re.sub(r"\x1b\[\d+m|Exception encountered.*|Arguments received(.|\n)*", "", str(error)).split()
-        )
-        raise InputError(
-            f"model: {name} cannot take crops of {crop_shape} ({reason}); "
-            "check clip_seconds and training.crop_fraction, which must be 1 for a model of fixed length"
-        ) from None
-    output = np.asarray(model(np.random.default_rng(0).standard_normal((1, *crop_shape), np.float32)))
-    if output.shape != (1, classes) or output.min() < 0 or not abs(output.sum() - 1) < 0.01:
+        output = forward_function(model, crop_shape)(np.random.default_rng(0).standard_normal(crop_shape))
+    if output.shape != (classes,) or output.min() < 0 or not abs(output.sum() - 1) < 0.01:
         raise InputError(f"model: {name} does not give {classes} probabilities; end it with a softmax over the classes")
     return model
 

@@ -56,7 +56,7 @@ def load_classifier(model: PathLike) -> Classifier:
 def keras_classifier(model: "keras.Model", card: ModelCard) -> Classifier:
     from asc_keras.export import forward_function
 
-    return Classifier(Network(forward_function(model), card))
+    return Classifier(Network(forward_function(model, card.input_shape), card))
 
 
 def evaluate(model: PathLike, data: PathLike, *, fold: int | None = None) -> Scores:

@@ -4,20 +4,16 @@ import keras
 import tensorflow as tf
 
 from asc_keras import tflite
-from asc_keras.common.errors import InputError
 from asc_keras.common.progress import hushed
 from asc_keras.complexity import Precision
+from asc_keras.models.tracing import traced
 
 
 def convert(model: keras.Model, input_shape: tuple[int, ...], precision: Precision) -> tflite.Graph:
     """The model's inference graph for one example, in built-in operators."""
-    forward = tf.function(lambda x: model(x, training=False), autograph=False)
-    try:
-        traced = forward.get_concrete_function(tf.TensorSpec((1, *input_shape)))
-    except ValueError:
-        raise InputError(f"input_shape is {input_shape}; the model takes {model.input_shape[1:]}") from None
+    forward = traced(model, input_shape)
     with hushed():
-        converter = tf.lite.TFLiteConverter.from_concrete_functions([traced])
+        converter = tf.lite.TFLiteConverter.from_concrete_functions([forward])
         if precision == "float16":
             converter.optimizations = [tf.lite.Optimize.DEFAULT]
             converter.target_spec.supported_types = [tf.float16]

@@ -11,6 +11,7 @@ import tensorflow as tf
 import asc_keras.layers  # noqa: F401  Registers the layers that a file may name.
 from asc_keras.common.errors import InputError, about
 from asc_keras.common.files import replacing
+from asc_keras.models.tracing import traced
 from asc_keras.runtime.card import ENTRY, ModelCard
 
 
@@ -40,10 +41,10 @@ def read_card(path: Path) -> ModelCard | None:
         return ModelCard.from_bytes(archive.read(ENTRY)) if ENTRY in archive.namelist() else None
 
 
-def forward_function(model: keras.Model) -> Callable[[np.ndarray], np.ndarray]:
+def forward_function(model: keras.Model, input_shape: tuple[int, ...]) -> Callable[[np.ndarray], np.ndarray]:
     """The model in inference, as a function of one example."""
-    traced = tf.function(lambda x: model(x, training=False), autograph=False)
-    return lambda example: traced(example[None]).numpy()[0]
+    forward = traced(model, input_shape)
+    return lambda example: forward(tf.constant(example[None], tf.float32)).numpy()[0]
 
 
 def _archive(path: Path) -> zipfile.ZipFile:

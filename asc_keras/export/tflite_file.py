@@ -81,6 +81,7 @@ def to_tflite(
 
 
 def _differences(model: keras.Model, path: Path, examples: Iterable[np.ndarray]) -> list[float]:
-    exported, original = tflite.Interpreter(path.read_bytes()), forward_function(model)
-    pairs = ((exported(example), original(np.asarray(example, np.float32))) for example in examples)
+    exported = tflite.Interpreter(path.read_bytes())
+    original = forward_function(model, exported.input_shape)
+    pairs = ((exported(example), original(example)) for example in examples)
     return [float(np.abs(got - wanted).max() / max(np.abs(wanted).max(), 1)) for got, wanted in pairs]

@@ -27,8 +27,6 @@ class _ResidualBlock(keras.Layer):
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         batch, *image, _ = input_shape
         if self.pool:
-            if 1 in image:
-                raise InputError(f"{self.name} cannot pool a map of {image[0]} x {image[1]}; use a larger input")
             image = [size and size // 2 for size in image]
         return (batch, *image, self.filters)
 
@@ -56,7 +54,7 @@ class ResidualBlockA(_ResidualBlock):
     def call(self, x: Any, training: bool | None = None) -> Any:
         shortcut = x
         if self.pool:
-            x, shortcut = ops.max_pool(x, 2), ops.average_pool(x, 2)
+            x, shortcut = ops.max_pool(x, 2, strides=2), ops.average_pool(x, 2, strides=2)
         if missing := self.filters - shortcut.shape[-1]:
             shortcut = ops.pad(shortcut, [(0, 0), (0, 0), (0, 0), (0, missing)])
         return self.second(self.first(x, training=training), training=training) + shortcut
@@ -82,4 +80,4 @@ class ResidualBlockB(_ResidualBlock):
     def call(self, x: Any, training: bool | None = None) -> Any:
         shortcut = x if self.projection is None else self.projection(x, training=training)
         x = self.unit(x, training=training) + shortcut
-        return ops.max_pool(x, 2) if self.pool else x
+        return ops.max_pool(x, 2, strides=2) if self.pool else x

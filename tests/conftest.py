@@ -1,0 +1,67 @@
+import os
+from pathlib import Path
+
+import pytest
+from helpers import QUICK, write_tones
+from hypothesis import settings
+
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+settings.register_profile("seeded", derandomize=True, max_examples=50, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ASC_KERAS_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture
+def empty_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("ASC_KERAS_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if not os.environ.get("ASC_KERAS_TEST_DATA"):
+        pytest.skip("ASC_KERAS_TEST_DATA is unset")
+    return Path(os.environ["ASC_KERAS_TEST_DATA"]).absolute()
+
+
+@pytest.fixture(scope="session")
+def tones(tmp_path_factory):
+    """Synthetic class folders that a small model learns in seconds."""
+    return write_tones(tmp_path_factory.mktemp("tones"))
+
+
+@pytest.fixture(scope="session")
+def quick_yaml(tmp_path_factory):
+    path = tmp_path_factory.mktemp("experiments") / "quick.yaml"
+    path.write_text(QUICK)
+    return path
+
+
+@pytest.fixture(scope="session")
+def quick_run(tones, quick_yaml, tmp_path_factory):
+    """A finished run. Tests must leave it as it is."""
+    import asc_keras
+
+    return asc_keras.run(quick_yaml, data=tones, out=tmp_path_factory.mktemp("runs") / "quick")
+
+
+@pytest.fixture
+def cli(capfd):
+    """The command line, in this process: gives the exit status, stdout and stderr."""
+    from asc_keras.cli import main
+
+    def call(*arguments):
+        capfd.readouterr()
+        try:
+            status = main([str(each) for each in arguments])
+        except SystemExit as error:
+            status = error.code
+        return status, *capfd.readouterr()
+
+    return call

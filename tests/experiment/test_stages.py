@@ -1,0 +1,95 @@
+import json
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import tone, write_tones, write_wav
+from sklearn.metrics import log_loss
+
+import asc_keras
+from asc_keras import CheckFailed, InputError, datasets
+from asc_keras.experiment import load_experiment
+
+ONE_EPOCH = {"training.epochs": 1}
+
+
+def test_a_run_learns_and_leaves_its_files(quick_run):
+    assert quick_run.scores["accuracy"] == 1
+    assert pd.read_csv(quick_run.history).epoch.tolist() == [1, 2, 3, 4, 5, 6]
+    resolved = load_experiment(quick_run.experiment)
+    assert (resolved.clip_seconds, resolved.training.loss.gamma, resolved.features.mel_scale) == (1, 2, "htk")
+    assert datasets.load(quick_run.split).split.value_counts().to_dict() == {"train": 36, "test": 9}
+
+
+def test_the_scores_are_those_of_predicting_with_the_exported_file(quick_run):
+    classifier, clips = asc_keras.Classifier(quick_run.tflite_model), datasets.load(quick_run.split)
+    test = clips[clips.split == "test"]
+    probabilities = [list(classifier.predict(name).probabilities.values()) for name in test.filename]
+    np.testing.assert_allclose(pd.read_csv(quick_run.predictions).iloc[:, 4:], probabilities, atol=1e-3)
+    assert quick_run.scores["log_loss"] == pytest.approx(log_loss(test.label, np.float32(probabilities)), abs=1e-3)
+
+
+def test_the_saved_settings_and_split_repeat_the_run(quick_run, tmp_path):
+    again = asc_keras.run(quick_run.experiment, data=quick_run.split, out=tmp_path)
+    assert again.tflite_model.read_bytes() == quick_run.tflite_model.read_bytes()
+
+
+def test_a_finished_run_is_left_alone_even_if_its_data_moved(quick_run, quick_yaml, tones, tmp_path):
+    out, moved = shutil.copytree(quick_run, tmp_path / "run"), shutil.copytree(tones, tmp_path / "moved")
+    again = asc_keras.run(quick_yaml, data=moved, out=out)
+    assert again.keras_model.stat().st_mtime_ns == quick_run.keras_model.stat().st_mtime_ns
+    assert again.scores == quick_run.scores
+
+
+def test_a_run_with_other_settings_or_data_is_never_overwritten(quick_run, quick_yaml, tones, tmp_path):
+    before = {path: path.read_bytes() for path in quick_run.path.iterdir()}
+    with pytest.raises(InputError, match=r"training\.epochs = 6, not 1; choose another --out"):
+        asc_keras.run(quick_yaml, data=tones, out=quick_run, overrides=ONE_EPOCH)
+    changed = shutil.copytree(tones, tmp_path / "changed")
+    write_wav(changed / "NA/0.wav", tone(4100))
+    with pytest.raises(InputError, match="other data"):
+        asc_keras.run(quick_yaml, data=changed, out=quick_run)
+    assert {path: path.read_bytes() for path in quick_run.path.iterdir()} == before
+
+
+def test_someone_elses_files_are_never_overwritten(quick_yaml, tones, tmp_path):
+    (tmp_path / "model.keras").write_text("mine")
+    with pytest.raises(InputError, match=r"is no run but holds model\.keras"):
+        asc_keras.run(quick_yaml, data=tones, out=tmp_path)
+
+
+def test_refusals_come_before_training_and_leave_the_folder_free_for_a_final_run(quick_yaml, tones, tmp_path):
+    with pytest.raises(CheckFailed, match="over the 131,072 B of dcase2021"):
+        asc_keras.run(quick_yaml, data=tones, out=tmp_path, overrides={"model.head_filters": 4096})
+    with pytest.raises(InputError, match="clip_seconds: .*make it longer"):
+        asc_keras.run(quick_yaml, data=tones, out=tmp_path, overrides={"model.filters": [16] * 3, "clip_seconds": 0.2})
+    assert not (tmp_path / "history.csv").exists()
+    run = asc_keras.run(quick_yaml, data=tones, out=tmp_path, final=True, overrides=ONE_EPOCH)
+    assert set(datasets.load(run.split).split) == {"train"}
+    assert run.tflite_model.exists()
+    assert run.scores is None
+
+
+def test_a_validation_split_chooses_the_epoch(quick_yaml, tones, tmp_path):
+    overrides = {"split.validation_fraction": 0.25, "training.epochs": 3}
+    run = asc_keras.run(quick_yaml, data=tones, out=tmp_path, overrides=overrides)
+    assert datasets.load(run.split).split.value_counts().to_dict() == {"train": 27, "validation": 9, "test": 9}
+    assert json.loads(run.record.read_text())["epoch"] == pd.read_csv(run.history).validation_loss.argmin() + 1
+
+
+def test_evaluate_never_scores_training_clips(quick_run, tones, tmp_path):
+    assert asc_keras.evaluate(quick_run, tones)["confusion"] == quick_run.scores["confusion"]
+    assert asc_keras.evaluate(quick_run.keras_model, quick_run.split)["confusion"] == quick_run.scores["confusion"]
+    assert asc_keras.evaluate(quick_run, write_tones(tmp_path, 2, first_seed=100))["clips"] == 6
+    write_wav(tmp_path / "whistle/0.wav", tone(7000))
+    with pytest.raises(InputError, match="no class whistle"):
+        asc_keras.evaluate(quick_run, tmp_path)
+
+
+def test_loading_a_model_runs_no_code_from_it(tmp_path):
+    import keras
+
+    keras.Sequential([keras.Input((2,)), keras.layers.Lambda(lambda x: x + 1)]).save(tmp_path / "a.keras")
+    with pytest.raises(InputError, match=r"a\.keras: cannot be loaded"):
+        asc_keras.load_model(tmp_path / "a.keras")

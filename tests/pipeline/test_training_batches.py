@@ -1,0 +1,94 @@
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+from helpers import noise
+
+from asc_keras import datasets
+from asc_keras.features import LogMel
+from asc_keras.pipeline import Batch, TrainingBatches, spec_augment
+
+# One second is 101 frames.
+SPEC = LogMel(sample_rate_hz=8000, fft_samples=128, hop_samples=80, bands=4, deltas=False)
+
+
+def batches_of(lengths, **options):
+    """Frame t of clip c holds 10,000 c + t in every band."""
+    stored = [np.tile(1e4 * clip + np.arange(n, dtype="f")[:, None], 4) for clip, n in enumerate(lengths)]
+    clips = pd.DataFrame({"label": ["ab"[n % 2] for n in range(len(lengths))], "device": "phone"})
+    return TrainingBatches(clips, SPEC, clip_seconds=1, stored=stored, **options)
+
+
+def epoch(batches, number):
+    steps = batches.steps_per_epoch
+    return [batches.batch(number * steps + step) for step in range(steps)]
+
+
+def test_each_epoch_is_a_new_shuffle_of_every_clip_in_even_batches():
+    batches = batches_of([101] * 33, batch_size=16)
+    first, second = (np.concatenate([batch.clips for batch in epoch(batches, n)]).tolist() for n in (0, 1))
+    assert sorted(first) == sorted(second) == list(range(33))
+    assert first != second
+    assert [len(batch.clips) for batch in epoch(batches, 0)] == [11, 11, 11]
+
+
+def test_a_crop_is_half_a_clip_from_anywhere_in_the_first_half_with_the_clips_label():
+    batches, starts = batches_of([101] * 40, crop_fraction=0.5), set()
+    for batch in map(batches.batch, range(20)):
+        frames = batch.features[:, 0, :, 0] - 1e4 * batch.clips[:, None]
+        np.testing.assert_array_equal(frames, frames[:, :1] + np.arange(50))
+        np.testing.assert_array_equal(batch.targets.argmax(axis=1), batch.clips % 2)
+        starts |= set(frames[:, 0])
+    assert starts == set(range(52))
+
+
+def test_short_recordings_loop_and_long_ones_give_more_crops_up_to_a_cap():
+    batch = batches_of([30, 303, 9000], max_crops_per_recording=8).batch(0)
+    assert np.bincount(batch.clips).tolist() == [1, 3, 8]
+    np.testing.assert_array_equal(batch.features[batch.clips == 0][0, 0, :, 0], np.arange(101) % 30)
+    assert batch.features[batch.clips == 2].max() > 2e4 + 4500
+
+
+def test_a_clips_draws_follow_from_the_seed_and_epoch_not_from_its_batch():
+    def examples(**options):
+        batches = batches_of([101] * 12, crop_fraction=0.5, augmentations=[spec_augment], **options)
+        return np.concatenate([batch.features for batch in epoch(batches, 3)])
+
+    np.testing.assert_array_equal(examples(batch_size=4), examples(batch_size=12))
+    assert not np.array_equal(examples(seed=1), examples(seed=2))
+
+
+def test_the_dataset_starts_at_any_epoch_and_carries_clips_and_devices():
+    batches = batches_of([101] * 6, batch_size=3, crop_fraction=0.5)
+    first = next(iter(batches.dataset(2, details=True)))
+    np.testing.assert_array_equal(first["features"], batches.batch(4).features)
+    np.testing.assert_array_equal(first["clips"], batches.batch(4).clips)
+    assert first["devices"].numpy().tolist() == [b"phone"] * 3
+    assert [each.shape.as_list() for each in batches.dataset().element_spec] == [[None, 4, 50, 1], [None, 2]]
+
+
+def test_memory_does_not_follow_the_number_of_clips(tones):
+    clips = datasets.load(tones)
+
+    def peak(table):
+        tracemalloc.start()
+        batches = TrainingBatches(table, LogMel(), clip_seconds=1, batch_size=8)
+        for step in range(batches.steps_per_epoch):
+            batches.batch(step)
+        size = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return size
+
+    peak(clips)
+    assert peak(pd.concat([clips] * 10)) < 1.3 * peak(clips)
+
+
+def test_spec_augment_masks_30_percent_of_examples_within_the_reports_limits():
+    before = noise(2000, 16, 30, 2) - [10, 0]
+    batch = Batch(before.copy(), None, None, None, [np.random.default_rng(n) for n in range(2000)])
+    spec_augment(batch)
+    masked = (batch.features != before).any(axis=-1)
+    assert 0.27 < masked.any(axis=(1, 2)).mean() < 0.32
+    assert (masked.all(axis=2).sum(axis=1).max(), masked.all(axis=1).sum(axis=1).max()) == (4, 10)
+    means = np.broadcast_to(before.mean(axis=(1, 2), keepdims=True), before.shape)
+    np.testing.assert_allclose(batch.features[masked], means[masked], atol=1e-5)

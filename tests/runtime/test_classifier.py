@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+from helpers import PITCHES_HZ, in_new_process, tone, write_wav
+
+import asc_keras
+from asc_keras import Classifier, InputError
+
+
+@pytest.mark.parametrize(("seconds", "rate", "channels"), [(1, 16000, 1), (0.9, 44100, 2), (7.5, 48000, 1)])
+def test_any_length_rate_and_channel_count_is_labelled(quick_run, tmp_path, seconds, rate, channels):
+    classifier = Classifier(quick_run.tflite_model)
+    for label, hz in PITCHES_HZ.items():
+        samples = asc_keras.audio.to_mono(tone(hz * 1.02, seconds, seed=99), 16000, rate)
+        prediction = classifier.predict(write_wav(tmp_path / "a.wav", np.tile(samples[:, None], channels), rate))
+        assert prediction.label == label
+        assert sum(prediction.probabilities.values()) == pytest.approx(1, abs=1e-5)
+
+
+def test_a_long_recording_gets_the_mean_of_its_windows_in_keras(quick_run):
+    classifier = Classifier(quick_run)
+    front_end = classifier.card.front_end
+    halves = [front_end.extract(tone(hz)) for hz in (300, 4000)]
+    expected = asc_keras.load_model(quick_run)(np.stack([front_end.finish(each) for each in halves])).numpy()
+    np.testing.assert_allclose(classifier.probabilities(np.concatenate(halves)), expected.mean(axis=0), atol=0.01)
+
+
+def test_threads_give_the_answers_of_a_loop(quick_run, tones):
+    classifier = Classifier(quick_run)
+    results = classifier.predict_all([tones])
+    assert len(results) == 45
+    assert all(prediction == classifier.predict(path) for path, prediction in results)
+
+
+def test_predicting_loads_no_tensorflow(quick_run, tones):
+    code = f"""
+import sys
+from asc_keras.cli import main
+main(["predict", r"{quick_run.tflite_model}", r"{tones}/NA/0.wav"])
+print(sorted({{"keras", "pandas", "tensorflow"}} & set(sys.modules)))
+"""
+    assert in_new_process(code).endswith("[]")
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda content: content[: len(content) // 2], "damaged"),
+        (lambda content: b"hello", "not a TFLite model"),
+        (lambda content: content.replace(b'"format":1', b'"format":9'), "upgrade asc-keras"),
+        (lambda content: content.replace(b"log_mel", b"unknown"), "--plugin"),
+    ],
+)
+def test_a_file_that_cannot_be_used_is_named(quick_run, tmp_path, damage, message):
+    (tmp_path / "bad.tflite").write_bytes(damage(quick_run.tflite_model.read_bytes()))
+    with pytest.raises(InputError, match=f"bad.tflite: .*{message}"):
+        Classifier(tmp_path / "bad.tflite")

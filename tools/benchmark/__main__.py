@@ -1,0 +1,36 @@
+"""Time asc-keras beside a plain implementation, and print the tables of docs/speed.md.
+
+    python tools/benchmark PLAIN_PY DATA_FOLDER [--only features training ...]
+
+PLAIN_PY defines `features`, `trident_a` and `stock_float16`. DATA_FOLDER holds `tau_clips` and `esc10`.
+"""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+import features
+import startup
+import training
+from harness import Bench
+
+PARTS = {"features": features.rows, "training": training.rows, "startup": startup.rows}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("plain", type=Path)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
+    parser.add_argument("--rounds", type=int, default=3, help="how often each side runs; the median counts")
+    arguments = parser.parse_args()
+    print("| | Plain | asc-keras | Ratio |\n|---|---|---|---|")
+    for part in arguments.only:
+        with tempfile.TemporaryDirectory() as scratch:
+            bench = Bench(arguments.plain.absolute(), arguments.data.absolute(), Path(scratch), arguments.rounds)
+            for row in PARTS[part](bench):
+                print(f"| {' | '.join(row)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,35 @@
+"""Train an experiment on ESC-10's official folds, and score the exported file and the Keras model.
+
+python tools/esc10_accuracy.py ESC10_FOLDER OUT_FOLDER --batch-size 16
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+
+import asc_keras
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("out", type=Path)
+    parser.add_argument("--experiment", default="trident_a")
+    parser.add_argument("--epochs", type=int, default=62)
+    parser.add_argument("--batch-size", type=int, default=16)
+    parser.add_argument("--folds", type=int, nargs="+", default=[1, 2, 3, 4, 5])
+    arguments = parser.parse_args()
+    overrides = {"training.epochs": arguments.epochs, "training.batch_size": arguments.batch_size}
+    rows = []
+    for fold in arguments.folds:
+        out = arguments.out / f"fold-{fold}"
+        run = asc_keras.run(arguments.experiment, data=arguments.data, fold=fold, out=out, overrides=overrides)
+        files = (run.tflite_model, run.keras_model)
+        rows.append([asc_keras.evaluate(file, arguments.data, fold=fold)["accuracy"] for file in files])
+        print("fold {}: exported file {:.2%}, Keras model {:.2%}".format(fold, *rows[-1]), flush=True)
+    print("mean:   exported file {:.2%}, Keras model {:.2%}".format(*np.mean(rows, axis=0)))
+
+
+if __name__ == "__main__":
+    main()
