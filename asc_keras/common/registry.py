@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any, Generic, TypeVar
 
-from pydantic import BaseModel, create_model
+from pydantic import create_model
 
 from asc_keras.common.errors import InputError, about, suggest
 from asc_keras.common.settings import Settings, checked
@@ -55,11 +55,20 @@ class Registry(Generic[Result]):
         """The part with its options set, waiting for the arguments that the library supplies."""
         return partial(self[name], **dict(self._options(name, options, name)))
 
-    def _options(self, name: str, options: Mapping[str, Any], under: str) -> BaseModel:
+    def defaults(self, name: str) -> dict[str, Any]:
+        """Each option's default, or `...` where it has none."""
+        fields = self._schema(name).model_fields
+        return {key: ... if field.is_required() else field.default for key, field in fields.items()}
+
+    def _options(self, name: str, options: Mapping[str, Any], under: str) -> Settings:
         with about(under):
-            part = self[name]
+            schema = self._schema(name)
+        return checked(schema, options, under=under)
+
+    def _schema(self, name: str) -> type[Settings]:
+        part = self[name]
         if isinstance(part, type) and issubclass(part, Settings):
-            return checked(part, options, under=under)
+            return part
         parameters = list(inspect.signature(part, eval_str=True).parameters.values())[self._supplied :]
         fields: dict[str, Any] = {
             each.name: (
@@ -69,7 +78,7 @@ class Registry(Generic[Result]):
             for each in parameters
             if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
         }
-        return checked(create_model(name, __base__=Settings, **fields), options, under=under)
+        return create_model(name, __base__=Settings, **fields)
 
 
 def is_built_in(part: Callable[..., Any]) -> bool:

@@ -18,4 +18,5 @@ def focal(targets: Any, probabilities: Any, *, gamma: NonNegativeFloat = 2.0, al
 
 @LOSSES.register("cross_entropy")
 def cross_entropy(targets: Any, probabilities: Any) -> Any:
+    """-ln p of each class, weighted by the targets."""
     return keras.losses.categorical_crossentropy(targets, probabilities)

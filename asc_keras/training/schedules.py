@@ -11,6 +11,7 @@ SCHEDULES: Registry[float] = Registry("schedule", supplied=3)
 
 @SCHEDULES.register("constant")
 def constant(epoch: float, epochs: int, learning_rate: float) -> float:
+    """The same rate throughout."""
     return learning_rate
 
 

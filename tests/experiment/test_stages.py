@@ -62,7 +62,7 @@ def test_someone_elses_files_are_never_overwritten(quick_yaml, tones, tmp_path):
 def test_refusals_come_before_training_and_leave_the_folder_free_for_a_final_run(quick_yaml, tones, tmp_path):
     with pytest.raises(CheckFailed, match="over the 131,072 B of dcase2021"):
         asc_keras.run(quick_yaml, data=tones, out=tmp_path, overrides={"model.head_filters": 4096})
-    with pytest.raises(InputError, match="clip_seconds: .*make it longer"):
+    with pytest.raises(InputError, match=r"clip_seconds: .*make it longer"):
         asc_keras.run(quick_yaml, data=tones, out=tmp_path, overrides={"model.filters": [16] * 3, "clip_seconds": 0.2})
     assert not (tmp_path / "history.csv").exists()
     run = asc_keras.run(quick_yaml, data=tones, out=tmp_path, final=True, overrides=ONE_EPOCH)
