@@ -2,7 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
-from helpers import QUICK, write_tones
+from helpers import QUICK, write_openl3_weights, write_tones
 from hypothesis import settings
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
@@ -65,3 +65,8 @@ def cli(capfd):
         return status, *capfd.readouterr()
 
     return call
+
+
+@pytest.fixture(scope="session")
+def openl3_weights(tmp_path_factory):
+    return write_openl3_weights(tmp_path_factory.mktemp("weights") / "seeded.h5")

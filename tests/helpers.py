@@ -3,7 +3,9 @@
 import os
 import subprocess
 import sys
+from itertools import pairwise
 
+import h5py
 import numpy as np
 import soundfile
 
@@ -56,3 +58,23 @@ def as_if_trained(model, seed=0):
 
 def noise(*shape, seed=0):
     return np.random.default_rng(seed).standard_normal(shape, np.float32)
+
+
+def write_openl3_weights(path, seed=0, with_spectrogram_layer=False):
+    """Seeded weights in the official layout, under names that do not sort in the network's order."""
+    rng, layers = np.random.default_rng(seed), {"input_1": []}
+    if with_spectrogram_layer:
+        layers["melspectrogram_1"] = [np.zeros((4, 1, 1, 3))] * 3
+    for number, (before, after) in enumerate(pairwise([1, 64, 64, 128, 128, 256, 256, 512, 512]), 7):
+        layers[f"batch_normalization_{number}"] = rng.uniform(0.7, 1.3, (4, before)) - [[0], [1], [1], [0]]
+        kernel = rng.standard_normal((3, 3, before, after), np.float32) * (2 / 9 / before) ** 0.5
+        layers[f"conv2d_{number}"] = [kernel, rng.normal(0, 0.1, after)]
+    layers["batch_normalization_7"] = [[1], [0], [-25], [100]]
+    with h5py.File(path, "w") as file:
+        file.attrs["layer_names"] = np.array(list(layers), "S")
+        for name, arrays in layers.items():
+            group, names = file.create_group(name), [f"{name}/{'zyxw'[n]}:0" for n in range(len(arrays))]
+            group.attrs["weight_names"] = np.array(names, "S")
+            for each, array in zip(names, arrays, strict=True):
+                group[each] = np.float32(array)
+    return path

@@ -1,7 +1,8 @@
 """A file to mono float32 at a given rate."""
 
-from asc_keras.audio.decoding import load
-from asc_keras.audio.finding import find, is_visible
-from asc_keras.audio.mono import to_mono
+from asc_keras.audio.decoding import describe, load, stream
+from asc_keras.audio.finding import SUFFIXES, find
+from asc_keras.audio.mono import mono_blocks, to_mono
+from asc_keras.audio.source import Encoding
 
-__all__ = ["find", "is_visible", "load", "to_mono"]
+__all__ = ["SUFFIXES", "Encoding", "describe", "find", "load", "mono_blocks", "stream", "to_mono"]

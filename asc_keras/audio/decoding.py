@@ -1,17 +1,18 @@
-"""Reading a recording."""
+"""Reading a recording, with the decoder that its content calls for."""
 
-import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-import soundfile
 
-from asc_keras.audio import wav
-from asc_keras.audio.mono import to_mono
+from asc_keras.audio import completeness, sndfile
+from asc_keras.audio.mono import mono_blocks
+from asc_keras.audio.source import Encoding, Source
 from asc_keras.common.errors import InputError, about
 from asc_keras.common.files import PathLike
 
-MAX_HOURS = 4
+MAX_HOURS = 12
 
 
 def load(path: PathLike, sample_rate: int) -> np.ndarray:
@@ -20,22 +21,46 @@ def load(path: PathLike, sample_rate: int) -> np.ndarray:
     Raises:
         InputError: Naming the file, if it is missing, empty, cut short, not audio, not finite or too long.
     """
-    try:
-        with about(path):
-            return to_mono(*_decode(Path(path)), sample_rate)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}; check the path") from None
-    except soundfile.LibsndfileError as error:
-        reason = error.error_string.rstrip(".")
-        raise InputError(f"{path}: cannot be decoded ({reason}); convert it to WAV or remove it") from None
+    return np.concatenate(list(stream(path, sample_rate)))
 
 
-def _decode(path: Path) -> tuple[np.ndarray, int]:
-    with path.open("rb") as raw:
-        is_riff = wav.seek_samples(raw)
-        with soundfile.SoundFile(path if os.name == "nt" else os.fsencode(path)) as file:
-            if file.frames > MAX_HOURS * 3600 * file.samplerate:
-                raise InputError(f"is over {MAX_HOURS} hours long or does not state its length; cut it")
-            if is_riff and file.subtype == "PCM_24":
-                return wav.read_24_bit(raw, file.frames, file.channels), file.samplerate
-            return file.read(dtype="float32"), file.samplerate
+def stream(path: PathLike, sample_rate: int, *, max_hours: float = MAX_HOURS) -> Iterator[np.ndarray]:
+    """What `load` gives, some seconds at a time."""
+    with _opened(Path(path)) as (encoding, blocks):
+        too_long = InputError(f"is over {max_hours:g} hours long; cut it, or use predict --window")
+        if (encoding.seconds or 0) > max_hours * 3600:
+            raise too_long
+        samples = 0
+        for block in mono_blocks(blocks, encoding.sample_rate, sample_rate):
+            samples += len(block)
+            if samples > max_hours * 3600 * sample_rate:
+                raise too_long
+            yield block
+
+
+def describe(path: PathLike) -> Encoding:
+    """A file's codec, rate and stated length, from its header."""
+    with _opened(Path(path)) as (encoding, _):
+        return encoding
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Source]:
+    with about(path):
+        try:
+            with path.open("rb") as raw:
+                if not (magic := raw.peek(4)[:4]):
+                    raise InputError("is empty; copy it again or remove it")
+                if magic == b"OggS":
+                    completeness.check_last_ogg_page(raw)
+                # A recorder that loses power leaves a size of 0, and only FFmpeg reads on regardless.
+                if magic == b"OggS" or completeness.seek_samples(raw):
+                    opened = sndfile.opened
+                else:
+                    from asc_keras.audio import ffmpeg  # Slow to import, so only when needed.
+
+                    opened = ffmpeg.opened
+                with opened(raw) as source:
+                    yield source
+        except OSError as error:
+            raise InputError(f"{error.strerror}; check the path") from None

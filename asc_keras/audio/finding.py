@@ -1,18 +1,18 @@
 """Which files in a folder are recordings."""
 
 import os
+from collections.abc import Collection
 from pathlib import Path
 
 from asc_keras.common.errors import InputError
 
-# Wider than what can be decoded: a recording in a folder is reported, never passed over.
-_SUFFIXES = (
-    ".3gp .aac .aif .aifc .aiff .amr .ape .au .bwf .caf .flac .m4a .mka .mp2 .mp3 .mp4 .oga .ogg .opus "
-    ".rf64 .w64 .wav .wave .webm .wma .wv"
-).split()
+SUFFIXES = (
+    *".wav .flac .m4a .mp3 .ogg .opus .3gp .aac .aif .aifc .aiff .amr .ape .au".split(),
+    *".bwf .caf .m4b .mka .mov .mp2 .mp4 .oga .rf64 .w64 .wave .webm .wma .wv".split(),
+)
 
 
-def find(folder: Path) -> list[Path]:
+def find(folder: Path, suffixes: Collection[str] = SUFFIXES) -> list[Path]:
     """The recordings at any depth under a folder, sorted. Links are followed, each folder once."""
     found: list[Path] = []
     visited = set()
@@ -21,12 +21,12 @@ def find(folder: Path) -> list[Path]:
             subfolders.clear()
             continue
         visited.add(real)
-        subfolders[:] = sorted(filter(is_visible, subfolders))
-        found += [Path(parent, name) for name in names if is_visible(name)]
-    return sorted(path for path in found if path.suffix.lower() in _SUFFIXES)
+        subfolders[:] = sorted(filter(_is_visible, subfolders))
+        found += [Path(parent, name) for name in names if _is_visible(name)]
+    return sorted(path for path in found if path.suffix.lower() in suffixes)
 
 
-def is_visible(name: str) -> bool:
+def _is_visible(name: str) -> bool:
     """False for what operating systems and archivers leave beside a user's files."""
     return not name.startswith(".") and name not in ("__MACOSX", "@eaDir", "$RECYCLE.BIN")
 

@@ -1,10 +1,14 @@
 """One channel, at the rate that a front end asks for."""
 
+from collections.abc import Iterable, Iterator
+
 import numpy as np
 import soxr
 from numpy.typing import ArrayLike
 
 from asc_keras.common.errors import InputError
+
+RATES_HZ = range(1000, 1_000_001)
 
 
 def to_mono(samples: ArrayLike, from_rate: int, to_rate: int) -> np.ndarray:
@@ -13,21 +17,38 @@ def to_mono(samples: ArrayLike, from_rate: int, to_rate: int) -> np.ndarray:
     Args:
         samples: Floats in [-1, 1], `(samples,)` or `(samples, channels)`.
     """
-    audio = np.asarray(samples)
-    if not audio.size:
+    first, *rest = mono_blocks([samples], from_rate, to_rate)
+    return np.concatenate([first, *rest]) if rest else first
+
+
+def mono_blocks(blocks: Iterable[ArrayLike], from_rate: int, to_rate: int) -> Iterator[np.ndarray]:
+    """`to_mono` for a recording that comes in pieces."""
+    if not RATES_HZ.start <= from_rate < RATES_HZ.stop:
+        raise InputError(f"the sample rate is {from_rate} Hz; use {RATES_HZ.start:,} to {RATES_HZ[-1]:,} Hz")
+    mixed: Iterator[np.ndarray] = (_mixed(audio) for audio in map(np.asarray, blocks) if audio.size)
+    is_empty = True
+    for block in mixed if from_rate == to_rate else _resampled(mixed, from_rate, to_rate):
+        if block.size:
+            is_empty = False
+            yield block
+    if is_empty:
         raise InputError("holds no samples; remove it")
+
+
+def _mixed(audio: np.ndarray) -> np.ndarray:
     if audio.dtype.kind != "f":
         raise InputError(f"the audio is {audio.dtype}; scale it to floats between -1 and 1")
     if audio.ndim not in (1, 2) or (audio.ndim == 2 and audio.shape[1] > max(len(audio), 64)):
         raise InputError(f"the audio has shape {audio.shape}; use (samples,) or (samples, channels)")
-    if from_rate <= 0:
-        raise InputError(f"the sample rate is {from_rate}; use a positive one")
     first, *others = audio.astype(np.float32, copy=False).reshape(len(audio), -1).T
     mono = sum(others, first) / (1 + len(others)) if others else first  # Faster than a mean over axis 1.
     if not np.isfinite(mono).all():
         raise InputError("holds samples that are not finite; export it again or remove it")
-    if from_rate != to_rate:
-        mono = soxr.resample(mono, from_rate, to_rate, quality="HQ")
-        if not mono.size:
-            raise InputError("is shorter than one sample at the model's rate; remove it")
     return mono
+
+
+def _resampled(blocks: Iterator[np.ndarray], from_rate: int, to_rate: int) -> Iterator[np.ndarray]:
+    resampler = soxr.ResampleStream(from_rate, to_rate, 1, quality="HQ")
+    for block in blocks:
+        yield resampler.resample_chunk(block)
+    yield resampler.resample_chunk(np.empty(0, np.float32), last=True)

@@ -63,6 +63,11 @@ def parser() -> argparse.ArgumentParser:
     predict = command("predict", "label recordings")
     predict.add_argument("model", help=_MODEL)
     predict.add_argument("audio", nargs="+", help="files, or folders to search")
+
+    download = command("download", "fetch and verify pretrained weights")
+    download.add_argument("name", help="such as openl3_mel256_env or openl3_mel256_music")
+    download.add_argument("--out", metavar="FOLDER", help="where to (default: the cache, where experiments look)")
+    download.add_argument("--mirror", metavar="URL", help="another address of a folder with the same files")
     return root
 
 

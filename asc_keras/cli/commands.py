@@ -90,6 +90,11 @@ def _predict(arguments: Namespace) -> int:
     return 0 if len(rows) == len(results) else 2
 
 
+def _download(arguments: Namespace) -> None:
+    path = asc_keras.experiment.download(arguments.name, out=arguments.out, mirror=arguments.mirror)
+    output.show(arguments, {"path": path}, [str(path)])
+
+
 def _overrides(arguments: Namespace) -> dict[str, Any]:
     from asc_keras.experiment import yaml_text
 
@@ -114,4 +119,5 @@ _COMMANDS: dict[str, Callable[[Namespace], int | None]] = {
     "size": _size,
     "export": _export,
     "predict": _predict,
+    "download": _download,
 }

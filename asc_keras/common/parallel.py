@@ -5,11 +5,12 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from functools import partial
 from typing import Literal, TypeVar
 
+from asc_keras.common.cpu import usable_cores
 from asc_keras.common.errors import InputError
 from asc_keras.common.progress import bar
 
@@ -18,7 +19,7 @@ Result = TypeVar("Result")
 
 # Threads suit any work but queue for the GIL. Processes scale with the cores, but they are forked (a fresh
 # one takes longer to start than 200 clips take), so they suit only work that leaves TensorFlow alone.
-Workers = Literal["threads", "processes"]
+Workers = Literal["threads", "processes", "one"]
 
 _FILES_WORTH_FORKING = 64
 _MOST_FILES_PER_TASK = 16
@@ -28,7 +29,9 @@ def on_all_cores(
     description: str, work: Callable[[Item], Result], items: Sequence[Item], workers: Workers = "threads"
 ) -> list[Result | InputError]:
     """Each item's result, or its `InputError`, so that one bad file does not stop the rest."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if workers == "one":  # In this thread, where Ctrl-C can stop a long file.
+        return _attempt_each(work, bar(description, items, unit="file"))
+    cores = usable_cores()
     per_task = min(max(len(items) // (32 * cores), 1), _MOST_FILES_PER_TASK)
     tasks = [items[start : start + per_task] for start in range(0, len(items), per_task)]
     pool = _pool(cores, fork=workers == "processes" and len(items) >= _FILES_WORTH_FORKING)
@@ -62,7 +65,7 @@ def _follow_parent() -> None:
     threading.Thread(target=exit_with_parent, daemon=True).start()
 
 
-def _attempt_each(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result | InputError]:
+def _attempt_each(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result | InputError]:
     results: list[Result | InputError] = []
     for item in items:
         try:

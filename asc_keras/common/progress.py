@@ -11,13 +11,14 @@ from tqdm import tqdm
 
 
 def note(text: str) -> None:
-    tqdm.write(printable(text), file=sys.stderr)
+    print(printable(text), file=sys.stderr)
 
 
 def bar(description: str, items: Iterable[Any] | None = None, **options: Any) -> "tqdm[Any]":
     """A bar with the time left. It shows once a job takes a moment, and spares log files most updates."""
     interval_seconds = 0.2 if sys.stderr.isatty() else 10
-    return tqdm(items, desc=description, delay=0.5, mininterval=interval_seconds, dynamic_ncols=True, **options)
+    options = {"delay": 0.5, "mininterval": interval_seconds, "dynamic_ncols": True, **options}
+    return tqdm(items, desc=description, **options)
 
 
 def printable(text: str) -> str:

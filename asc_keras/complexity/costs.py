@@ -1,7 +1,7 @@
 """What a measurement holds, and the counting that Keras models and TFLite files share."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self
 
 import numpy as np
 
@@ -26,7 +26,7 @@ class LayerCost:
         self.bytes += int(non_zero or values.size) * bytes_each
 
 
-@dataclass(frozen=True)
+@dataclass
 class Complexity:
     """A model's cost under one year's rules.
 
@@ -39,20 +39,30 @@ class Complexity:
     """
 
     rules: str
+    max_bytes: int
     precision: str
     input_shape: tuple[int, ...]
-    parameters: int
-    bytes: int
-    macs: int
-    max_bytes: int
-    within_budget: bool
     layers: tuple[LayerCost, ...]
     uncounted: tuple[str, ...]
     file_bytes: int | None
+    parameters: int = field(init=False)
+    bytes: int = field(init=False)
+    macs: int = field(init=False)
+    within_budget: bool = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.parameters = sum(layer.parameters for layer in self.layers)
+        self.bytes = sum(layer.bytes for layer in self.layers)
+        self.macs = sum(layer.macs for layer in self.layers)
+        self.within_budget = self.bytes <= self.max_bytes
 
     @property
     def total(self) -> LayerCost:
         return LayerCost("total", self.parameters, self.bytes, self.macs)
+
+    def plus(self, cost: LayerCost) -> Self:
+        """The same with something that runs ahead of the model."""
+        return replace(self, layers=(cost, *self.layers))
 
 
 @dataclass(frozen=True)

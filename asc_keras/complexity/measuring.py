@@ -36,16 +36,11 @@ def measure(
         from asc_keras.complexity.keras_model import tally_model
 
         tally = tally_model(model, precision, input_shape)
-    size = sum(layer.bytes for layer in tally.layers)
     return Complexity(
         rules=rules,
         precision=tally.precision,
         input_shape=tally.input_shape,
-        parameters=sum(layer.parameters for layer in tally.layers),
-        bytes=size,
-        macs=sum(layer.macs for layer in tally.layers),
         max_bytes=budget.max_bytes,
-        within_budget=size <= budget.max_bytes,
         layers=tuple(layer for layer in tally.layers if layer.parameters or layer.macs),
         uncounted=tuple(sorted(tally.uncounted)),
         file_bytes=tally.file_bytes,

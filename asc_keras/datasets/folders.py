@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Collection
 from pathlib import Path
 
 import pandas as pd
@@ -13,15 +14,17 @@ from asc_keras.datasets.table import SIDES, clip_table
 _ESC_NAME = re.compile(r"(?P<fold>[1-5])-(?P<recording>\d+)-[A-Z](-\d+)?")
 
 
-def read_class_folders(folder: Path) -> pd.DataFrame:
+def read_class_folders(folder: Path, suffixes: Collection[str] = audio.SUFFIXES) -> pd.DataFrame:
     """The clips of `folder/<label>/...`, or of `folder/<train|validation|test>/<label>/...`.
 
     Files in one subfolder of a class form a group. ESC's file names give folds and groups.
     """
     folder = folder.absolute()
-    paths = audio.find(folder)
+    paths = audio.find(folder, suffixes)
     if not paths:
-        raise InputError(f"{folder}: holds no recordings; give a TAU folder, class folders or a list file")
+        raise InputError(
+            f"{folder}: holds no {some(suffixes, 3)} files; give a TAU folder, class folders or a list file"
+        )
     steps = {path: path.relative_to(folder).parts[:-1] for path in paths}
     has_sides = all(len(each) > 1 and each[0].lower() in SIDES for each in steps.values() if each)
     if loose := [path.name for path in paths if not steps[path]]:

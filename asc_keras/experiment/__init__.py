@@ -1,10 +1,15 @@
 """Experiments: their settings, and the stages in order. TensorFlow loads only for a stage that needs it."""
 
+from asc_keras.experiment.downloading import download
+from asc_keras.experiment.embeddings import with_network
+from asc_keras.experiment.exporting import export_model
 from asc_keras.experiment.loading import bundled, copy_experiment, load_experiment
+from asc_keras.experiment.opening import load_classifier, load_model
 from asc_keras.experiment.plugins import load_plugin
 from asc_keras.experiment.run_folder import RunFolder
-from asc_keras.experiment.saved_models import evaluate, export_model, load_classifier, load_model, size
 from asc_keras.experiment.schema import Experiment
+from asc_keras.experiment.scoring import evaluate
+from asc_keras.experiment.sizing import size
 from asc_keras.experiment.stages import extract_features, run
 
 __all__ = [
@@ -12,6 +17,7 @@ __all__ = [
     "RunFolder",
     "bundled",
     "copy_experiment",
+    "download",
     "evaluate",
     "export_model",
     "extract_features",
@@ -21,4 +27,5 @@ __all__ = [
     "load_plugin",
     "run",
     "size",
+    "with_network",
 ]

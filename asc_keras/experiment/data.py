@@ -10,6 +10,7 @@ from asc_keras import datasets
 from asc_keras.common.errors import InputError, about
 from asc_keras.common.progress import note
 from asc_keras.evaluation import Scores, score
+from asc_keras.experiment.embeddings import with_network
 from asc_keras.experiment.schema import Experiment
 from asc_keras.features import FRONT_ENDS, FrontEnd
 from asc_keras.runtime import Classifier
@@ -55,20 +56,20 @@ def front_end_of(experiment: Experiment) -> FrontEnd:
     front_end = FRONT_ENDS.bind(experiment.features.name, options)()
     for doubt in front_end.doubts():
         note(f"features: {doubt}")
-    return front_end
+    return with_network(front_end)
 
 
-def all_clips(experiment: Experiment) -> pd.DataFrame:
+def all_clips(experiment: Experiment, front_end: FrontEnd) -> pd.DataFrame:
     if experiment.data is None:
         raise InputError("data is missing; pass --data with a TAU folder, class folders or a list file")
-    return datasets.load(experiment.data)
+    return datasets.load(experiment.data, suffix=front_end.precomputed_suffix)
 
 
-def listed_clips(experiment: Experiment) -> pd.DataFrame:
+def listed_clips(experiment: Experiment, front_end: FrontEnd) -> pd.DataFrame:
     """The clips that the experiment uses, with the split that the data gives."""
     if experiment.split.final and experiment.split.fold is not None:
         raise InputError("--final trains on every fold; leave out --fold or --final")
-    table = all_clips(experiment)
+    table = all_clips(experiment, front_end)
     with about(experiment.data):
         return (
             table.assign(split="train")

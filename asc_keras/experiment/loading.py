@@ -62,9 +62,10 @@ def _load(path: Path, descendants: list[Path]) -> Experiment:
 
 
 def _changed(base: Experiment, changes: Values, folder: Path) -> Experiment:
-    if changes.get("data") not in (None, SYNTHETIC):
-        changes = {**changes, "data": str((folder / Path(str(changes["data"])).expanduser()).resolve())}
     values = _merged(base, changes)
+    for section, key in ((values, "data"), (values["features"], "weights")):
+        if isinstance(section, dict) and section.get(key) not in (None, SYNTHETIC):
+            section[key] = str((folder / Path(str(section[key])).expanduser()).resolve())
     if "augmentations" in changes:
         values["augmentations"] = _merged_augmentations(base.augmentations, changes["augmentations"])
     return checked(Experiment, values, also_valid=["extends"])

@@ -71,7 +71,12 @@ class RunFolder:
         elif self._holds_work():
             earlier = dict(_flat(load_experiment(self.experiment).model_dump(mode="json")))
             now = dict(_flat(experiment.model_dump(mode="json")))
-            free = {"description", "data", *(["clip_seconds"] if experiment.clip_seconds is None else [])}
+            free = {
+                "description",
+                "data",
+                "features.weights",
+                *(["clip_seconds"] if experiment.clip_seconds is None else []),
+            }
             for key in {**now, **earlier}:
                 if key not in free and earlier.get(key) != now.get(key):
                     raise self._taken(f"{key} = {json.dumps(earlier.get(key))}, not {json.dumps(now.get(key))}")

@@ -45,8 +45,9 @@ class Training(Settings):
     crop_fraction: Annotated[float, Field(gt=0, le=1)] = Field(
         default=0.5, description="How much of `clip_seconds` a training example holds."
     )
+    crops_per_clip: PositiveInt = Field(default=1, description="Crops an epoch from each `clip_seconds` of audio.")
     max_crops_per_recording: PositiveInt = Field(
-        default=8, description="The most that a long recording gives an epoch."
+        default=8, description="A long recording counts as at most this many clips."
     )
     precision: Literal["auto", "float32", "mixed_bfloat16"] = Field(
         default="auto", description="`auto` is bfloat16 for built-in models on a CPU that has it, else float32."

@@ -1,6 +1,7 @@
 """The main job: features, training, export, size check and scores."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,11 +12,13 @@ from asc_keras.common.tables import write_table
 from asc_keras.complexity import Complexity, measure
 from asc_keras.evaluation import Scores, predictions_table
 from asc_keras.experiment.data import Clips, all_clips, front_end_of, listed_clips, split_clips
+from asc_keras.experiment.exporting import write_tflite
 from asc_keras.experiment.loading import load_experiment
+from asc_keras.experiment.opening import keras_classifier, open_keras
 from asc_keras.experiment.run_folder import RunFolder, write_json
-from asc_keras.experiment.saved_models import keras_classifier, start_tensorflow, write_tflite
-from asc_keras.experiment.schema import Experiment
-from asc_keras.features import FrontEnd
+from asc_keras.experiment.schema import Choice, Experiment
+from asc_keras.experiment.startup import start_tensorflow
+from asc_keras.features import FrontEnd, OpenL3
 from asc_keras.runtime import Classifier, ModelCard
 from asc_keras.store import FeatureStore
 
@@ -49,12 +52,16 @@ def run(
     arguments = {"data": data, "split.fold": fold, "split.final": final or None}
     settings = load_experiment(experiment, _with_arguments(overrides, arguments))
     folder = RunFolder(Path("runs", Path(experiment).stem) if out is None else out)
-    front_end, table = front_end_of(settings), listed_clips(settings)
+    front_end = front_end_of(settings)
+    table = listed_clips(settings, front_end)
+    settings = settings.model_copy(update={"features": Choice(**front_end.spec())})
     start_tensorflow()
     from asc_keras.experiment import parts
 
     settings = parts.with_all_options(settings)
     folder.check_usable(settings)
+    if isinstance(front_end, OpenL3) and settings.budget != "none":
+        raise CheckFailed(f"OpenL3 alone takes 9 MB, over the budget of {settings.budget}; set budget: none")
     clips = split_clips(settings, Clips.extract(table, front_end))
     if settings.clip_seconds is None:
         settings = settings.model_copy(update={"clip_seconds": clips.side("train").typical_seconds()})
@@ -62,7 +69,7 @@ def run(
     if not folder.keras_model.exists():
         _train(settings, front_end, clips, folder)
     if not folder.tflite_model.exists():
-        _export(settings, clips.side("train"), folder)
+        _export(settings, front_end, clips.side("train"), folder)
     if settings.budget != "none":
         _enforce(measure(folder.tflite_model, settings.budget), str(folder.tflite_model))
     if (test := clips.side("test")) and not folder.metrics.exists():
@@ -73,10 +80,11 @@ def run(
 def extract_features(
     experiment: PathLike, *, data: PathLike | None = None, overrides: Mapping[str, Any] | None = None
 ) -> dict[str, Any]:
-    """Fill the store for every clip of the data, and say what it holds. TensorFlow is not loaded."""
+    """Fill the store for every clip of the data, and say what it holds."""
     settings = load_experiment(experiment, _with_arguments(overrides, {"data": data}))
-    store = FeatureStore(front_end_of(settings))
-    stored = store.clips(all_clips(settings).filename.tolist())
+    front_end = front_end_of(settings)
+    store = FeatureStore(front_end)
+    stored = store.clips(all_clips(settings, front_end).filename.tolist())
     size = sum(clip.file_bytes for clip in set(stored))
     return {"clips": len(stored), "extracted": store.extracted, "bytes": size, "folder": str(store.folder)}
 
@@ -99,6 +107,7 @@ def _train(settings: Experiment, front_end: FrontEnd, clips: Clips, folder: RunF
         clip_seconds=settings.clip_seconds,
         batch_size=settings.training.batch_size,
         crop_fraction=settings.training.crop_fraction,
+        crops_per_clip=settings.training.crops_per_clip,
         max_crops_per_recording=settings.training.max_crops_per_recording,
         augmentations=parts.augmentations(settings),
         seed=settings.seed,
@@ -123,14 +132,12 @@ def _train(settings: Experiment, front_end: FrontEnd, clips: Clips, folder: RunF
     save_keras(trained.model, folder.keras_model, card)
 
 
-def _export(settings: Experiment, training: Clips, folder: RunFolder) -> None:
-    from asc_keras.export import load_keras, read_card
-
-    card = read_card(folder.keras_model)
+def _export(settings: Experiment, front_end: FrontEnd, training: Clips, folder: RunFolder) -> None:
+    model, card = open_keras(folder.keras_model)
     assert card is not None
-    export = write_tflite(
-        load_keras(folder.keras_model), card, folder.tflite_model, settings.export.precision, training.stored
-    )
+    card = replace(card, front_end=front_end)  # Its weights may have moved since the model was saved.
+    files = training.table.filename.tolist()
+    export = write_tflite(model, card, folder.tflite_model, settings.export.precision, files)
     folder.add_facts(export_difference=export.largest_difference)
 
 

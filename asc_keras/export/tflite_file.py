@@ -1,6 +1,6 @@
 """Writing a `.tflite` file, and checking it before it gets its name."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import get_args
@@ -40,6 +40,7 @@ def to_tflite(
     labels: Sequence[str] | None = None,
     front_end: FrontEnd | None = None,
     examples: Iterable[np.ndarray] | None = None,
+    metadata: Mapping[str, bytes] | None = None,
 ) -> Export:
     """Export a model with one input and one output, for one example at a time.
 
@@ -49,6 +50,7 @@ def to_tflite(
         labels: In output order. With them, the file is all that `Classifier` needs.
         front_end: What makes the model's input; by default the Trident log-mels.
         examples: Inputs on which the file is checked; by default seeded noise.
+        metadata: More entries for the file.
 
     Raises:
         CheckFailed: If the file's outputs differ from the model's. Nothing is then written.
@@ -63,6 +65,7 @@ def to_tflite(
         raise InputError("front_end is given without labels; pass both")
     graph = convert(model, shape, precision)
     graph.inputs[0].name, graph.outputs[0].name = "features", "probabilities"
+    graph.metadata |= metadata or {}
     if labels is not None:
         card = ModelCard(tuple(map(str, labels)), front_end or LogMel(), shape)
         card.check_fits(graph.outputs[0].shape[1:])

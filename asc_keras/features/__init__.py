@@ -3,12 +3,15 @@
 from asc_keras.features.front_end import FRONT_ENDS, FrontEnd, front_end_from
 from asc_keras.features.log_mel import LogMel, log_mel_deltas
 from asc_keras.features.mel import mel_bank
+from asc_keras.features.openl3 import OpenL3, OpenL3Files
 from asc_keras.features.windows import looped, window_starts
 
 __all__ = [
     "FRONT_ENDS",
     "FrontEnd",
     "LogMel",
+    "OpenL3",
+    "OpenL3Files",
     "front_end_from",
     "log_mel_deltas",
     "looped",

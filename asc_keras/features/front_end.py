@@ -2,7 +2,7 @@
 
 import json
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +30,10 @@ class FrontEnd(Settings):
     def extract(self, samples: np.ndarray) -> np.ndarray:
         """Mono float32 `(samples,)` at `sample_rate_hz` to float32 `(frames, bands)`."""
 
+    def extract_blocks(self, blocks: Iterable[np.ndarray]) -> np.ndarray:
+        """`extract` for a recording that comes in pieces. The built-in front ends never hold it whole."""
+        return self.extract(np.concatenate(list(blocks)))
+
     def finish(self, frames: Any, xp: Any = np) -> Any:
         """`(frames, bands)` to the model's `(bands, frames - context_frames, channels)`.
 
@@ -46,6 +50,11 @@ class FrontEnd(Settings):
     @property
     def workers(self) -> Workers:
         return "processes" if is_built_in(type(self)) else "threads"
+
+    @property
+    def precomputed_suffix(self) -> str | None:
+        """The suffix of the files that are read in place of recordings, if any are."""
+        return None
 
     def doubts(self) -> list[str]:
         """Settings that are legal but probably not meant, each with its remedy."""
@@ -69,11 +78,17 @@ class FrontEnd(Settings):
 
     def extract_file(self, path: Path) -> tuple[np.ndarray, float]:
         """A file's frames, and its length in seconds."""
-        samples = audio.load(path, self.sample_rate_hz)
-        frames = self.extract(samples)
+        lengths = []
+
+        def blocks() -> Iterator[np.ndarray]:
+            for block in audio.stream(path, self.sample_rate_hz):
+                lengths.append(len(block))
+                yield block
+
+        frames = self.extract_blocks(blocks())
         if not np.isfinite(frames).all():
             raise InputError(f"{path}: its features are not finite; scale its samples to between -1 and 1")
-        return frames, len(samples) / self.sample_rate_hz
+        return frames, sum(lengths) / self.sample_rate_hz
 
     def model_input(self, frames: Frames, start: int, length: int) -> np.ndarray:
         """The input, `length` frames wide, that begins at frame `start` of a recording."""

@@ -1,5 +1,6 @@
 """Log-mel spectrograms, with or without deltas."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -9,6 +10,7 @@ from scipy.sparse import csr_array
 
 from asc_keras.audio import to_mono
 from asc_keras.common.errors import InputError
+from asc_keras.features.blocks import framed, padded
 from asc_keras.features.front_end import FRONT_ENDS, FrontEnd
 from asc_keras.features.mel import MelNorm, MelScale, mel_bank
 from asc_keras.features.spectrum import Window, band_spectrum, periodic_window
@@ -73,8 +75,15 @@ class LogMel(FrontEnd):
         return periodic_window(self.window, self.window_samples or self.fft_samples, self.fft_samples)
 
     def extract(self, samples: np.ndarray) -> np.ndarray:
-        padded = np.pad(samples, self.fft_samples // 2, mode=self.padding)
-        mel = band_spectrum(padded, self.taper(), self.bank(), hop_samples=self.hop_samples, power=self.power)
+        return self._log_mel([samples])
+
+    def extract_blocks(self, blocks: Iterable[np.ndarray]) -> np.ndarray:
+        is_overridden = type(self).extract is not LogMel.extract
+        return super().extract_blocks(blocks) if is_overridden else self._log_mel(blocks)
+
+    def _log_mel(self, blocks: Iterable[np.ndarray]) -> np.ndarray:
+        runs = framed(padded(blocks, self.fft_samples // 2, self.padding), self.fft_samples, self.hop_samples)
+        mel = np.concatenate([band_spectrum(run, self.taper(), self.bank(), power=self.power) for run in runs])
         mel += self.log_offset
         return np.log(mel, out=mel)
 

@@ -22,12 +22,9 @@ def periodic_window(kind: Window, window_samples: int, fft_samples: int) -> np.n
     return np.pad(symmetric[:-1], (spare // 2, spare - spare // 2)).astype(np.float32)
 
 
-def band_spectrum(
-    padded: np.ndarray, window: np.ndarray, bank: csr_array, *, hop_samples: int, power: Literal[1, 2]
-) -> np.ndarray:
-    """Float32 `(frames, bands)`: `bank` applied to the magnitudes (`power` 1) or their squares (2)."""
+def band_spectrum(frames: np.ndarray, window: np.ndarray, bank: csr_array, *, power: Literal[1, 2]) -> np.ndarray:
+    """Float32 `(frames, bands)`: `bank` applied to each frame's magnitudes (`power` 1) or their squares (2)."""
     keep_small_blocks()
-    frames = np.lib.stride_tricks.sliding_window_view(padded, len(window))[::hop_samples]
     bands = np.empty((len(frames), bank.shape[0]), np.float32)
     block = max(1, _BLOCK_SAMPLES // len(window))
     with np.errstate(over="ignore", invalid="ignore"):  # The caller names the file that overflows.

@@ -6,16 +6,25 @@ import keras
 from keras import ops
 
 from asc_keras.common.errors import InputError
+from asc_keras.layers.attention import CBAM
 from asc_keras.layers.convolution import DSCUnit, PointwiseConv2D, Shape
 
 
 class _ResidualBlock(keras.Layer):
     def __init__(
-        self, filters: int, *, pool: bool = False, affine: bool = True, l2: float = 5e-4, **kwargs: Any
+        self,
+        filters: int,
+        *,
+        pool: bool = False,
+        attention: bool = False,
+        affine: bool = True,
+        l2: float = 5e-4,
+        **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.filters = filters
         self.pool = pool
+        self.attention = attention
         self.affine = affine
         self.l2 = l2
 
@@ -24,6 +33,11 @@ class _ResidualBlock(keras.Layer):
         unit.build(input_shape)
         return unit
 
+    def _attention(self) -> keras.Layer:
+        layer = (CBAM if self.attention else keras.layers.Identity)(dtype=self.dtype_policy, name="attention")
+        layer.build((None, None, None, self.filters))
+        return layer
+
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         batch, *image, _ = input_shape
         if self.pool:
@@ -31,7 +45,7 @@ class _ResidualBlock(keras.Layer):
         return (batch, *image, self.filters)
 
     def get_config(self) -> dict[str, Any]:
-        names = ("filters", "pool", "affine", "l2")
+        names = ("filters", "pool", "attention", "affine", "l2")
         return {**super().get_config(), **{name: getattr(self, name) for name in names}}
 
 
@@ -42,6 +56,7 @@ class ResidualBlockA(_ResidualBlock):
     Args:
         filters: Output channels, at least as many as come in.
         pool: Halve both axes first, by maxima on the main path and by means on the shortcut.
+        attention: Put `CBAM` before the addition.
         affine, l2: As for `DSCUnit`.
     """
 
@@ -50,6 +65,7 @@ class ResidualBlockA(_ResidualBlock):
             raise InputError(f"{self.name}: filters is {self.filters}; use at least {input_shape[-1]}")
         self.first = self._unit("first", input_shape)
         self.second = self._unit("second", self.compute_output_shape(input_shape))
+        self.attend = self._attention()
 
     def call(self, x: Any, training: bool | None = None) -> Any:
         shortcut = x
@@ -57,7 +73,7 @@ class ResidualBlockA(_ResidualBlock):
             x, shortcut = ops.max_pool(x, 2, strides=2), ops.average_pool(x, 2, strides=2)
         if missing := self.filters - shortcut.shape[-1]:
             shortcut = ops.pad(shortcut, [(0, 0), (0, 0), (0, 0), (0, missing)])
-        return self.second(self.first(x, training=training), training=training) + shortcut
+        return self.attend(self.second(self.first(x, training=training), training=training)) + shortcut
 
 
 @keras.saving.register_keras_serializable(package="asc_keras")
@@ -67,11 +83,13 @@ class ResidualBlockB(_ResidualBlock):
     Args:
         filters: Output channels.
         pool: Halve both axes by maxima, after the addition.
+        attention: Put `CBAM` before the addition.
         affine, l2: As for `DSCUnit`.
     """
 
     def build(self, input_shape: Shape) -> None:
         self.unit = self._unit("unit", input_shape)
+        self.attend = self._attention()
         self.projection = None
         if input_shape[-1] != self.filters:
             self.projection = PointwiseConv2D(self.filters, l2=self.l2, dtype=self.dtype_policy, name="projection")
@@ -79,5 +97,5 @@ class ResidualBlockB(_ResidualBlock):
 
     def call(self, x: Any, training: bool | None = None) -> Any:
         shortcut = x if self.projection is None else self.projection(x, training=training)
-        x = self.unit(x, training=training) + shortcut
+        x = self.attend(self.unit(x, training=training)) + shortcut
         return ops.max_pool(x, 2, strides=2) if self.pool else x

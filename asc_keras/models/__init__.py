@@ -1,6 +1,9 @@
-"""Architectures. Each builder needs no argument and returns a `keras.Model` that gives probabilities."""
+"""Architectures. Each builder needs no argument and returns an ordinary `keras.Model`."""
 
+from asc_keras.models.dcase2020 import dcase2020_baseline
+from asc_keras.models.openl3 import openl3_audio
 from asc_keras.models.registry import MODELS
+from asc_keras.models.resnet import cbam_resnet18
 from asc_keras.models.trident import trident_resnet_a, trident_resnet_b
 
-__all__ = ["MODELS", "trident_resnet_a", "trident_resnet_b"]
+__all__ = ["MODELS", "cbam_resnet18", "dcase2020_baseline", "openl3_audio", "trident_resnet_a", "trident_resnet_b"]

@@ -19,6 +19,7 @@ def trident_resnet_a(
     filters: tuple[PositiveInt, ...] = (16, 32, 64),
     head_filters: PositiveInt = 256,
     head_kernel_size: PositiveInt = 3,
+    attention: bool = False,
     affine: bool = True,
     l2: NonNegativeFloat = 5e-4,
 ) -> keras.Model:
@@ -28,14 +29,16 @@ def trident_resnet_a(
         input_shape: `(bands, frames, channels)`; None frames take any length.
         filters: Each branch's blocks. All but the first halve the map.
         head_kernel_size: 1 gives the head of the report's prose.
+        attention: Put CBAM in every block, which the report does not.
         affine: False gives the prose's normalisation, without scale and offset.
         l2: The penalty on every kernel.
     """
+    options: dict[str, Any] = {"attention": attention, "affine": affine, "l2": l2}
 
     def branch(x: Any, name: str) -> Any:
         x = DSCUnit(filters[0], relu=False, affine=affine, l2=l2, name=f"{name}_stem")(x)
         for index, width in enumerate(filters, 1):
-            x = ResidualBlockA(width, pool=index > 1, affine=affine, l2=l2, name=f"{name}_block{index}")(x)
+            x = ResidualBlockA(width, pool=index > 1, **options, name=f"{name}_block{index}")(x)
         return x
 
     inputs = keras.Input(input_shape, name="features")
@@ -51,6 +54,7 @@ def trident_resnet_b(
     filters: tuple[PositiveInt, ...] = (16, 16, 32, 32, 64, 64),
     head_filters: PositiveInt = 256,
     head_kernel_size: PositiveInt = 1,
+    attention: bool = False,
     affine: bool = True,
     l2: NonNegativeFloat = 5e-4,
 ) -> keras.Model:
@@ -58,12 +62,13 @@ def trident_resnet_b(
 
     Every second block halves the map. The arguments are those of `trident_resnet_a`.
     """
+    options: dict[str, Any] = {"attention": attention, "affine": affine, "l2": l2}
 
     def branch(x: Any, name: str) -> Any:
         x = FusedBatchNormalization(center=affine, scale=affine, name=f"{name}_norm")(x)
         x = keras.layers.Conv2D(filters[0], 3, padding="valid", **he_kernel(l2), name=f"{name}_stem")(x)
         for index, width in enumerate(filters, 1):
-            x = ResidualBlockB(width, pool=index % 2 == 0, affine=affine, l2=l2, name=f"{name}_block{index}")(x)
+            x = ResidualBlockB(width, pool=index % 2 == 0, **options, name=f"{name}_block{index}")(x)
         return x
 
     inputs = keras.Input(input_shape, name="features")

@@ -3,7 +3,7 @@
 from typing import Annotated
 
 import numpy as np
-from pydantic import Field, NonNegativeInt
+from pydantic import Field, NonNegativeInt, PositiveFloat
 
 from asc_keras.common.registry import Registry
 from asc_keras.pipeline.batch import Batch
@@ -31,6 +31,17 @@ def spec_augment(
             bands, frames, _ = example.shape
             example[_span(bands, max_bands, rng)] = fill
             example[:, _span(frames, max_frames, rng)] = fill
+
+
+@AUGMENTATIONS.register("mixup")
+def mixup(batch: Batch, *, alpha: PositiveFloat = 0.2) -> None:
+    """Blend each example and its target with another of the batch, by a weight from Beta(alpha, alpha)."""
+    weights = np.array([rng.beta(alpha, alpha) for rng in batch.rngs], np.float32)
+    count = len(weights)
+    partners = [(own + 1 + rng.integers(max(count - 1, 1))) % count for own, rng in enumerate(batch.rngs)]
+    for values in (batch.features, batch.targets):
+        differences = values[partners] - values
+        values += (differences.T * (1 - weights)).T
 
 
 def _span(size: int, longest: int, rng: np.random.Generator) -> slice:

@@ -19,8 +19,8 @@ from asc_keras.store import FeatureStore
 class TrainingBatches:
     """Shuffled, cropped and augmented batches. Only the order is held in memory, never the features.
 
-    An epoch draws one crop for each `clip_seconds` of a recording, at least one and at most
-    `max_crops_per_recording`, from anywhere in it. Its batches differ in size by one at most.
+    An epoch draws `crops_per_clip` crops for each `clip_seconds` of a recording, from anywhere in it; a long
+    one counts as `max_crops_per_recording` clips at most. Its batches differ in size by one at most.
 
     Args:
         clips: A table of clips, as `datasets.load` gives.
@@ -40,6 +40,7 @@ class TrainingBatches:
         clip_seconds: float,
         batch_size: int = 64,
         crop_fraction: float = 1.0,
+        crops_per_clip: int = 1,
         max_crops_per_recording: int = 8,
         augmentations: Sequence[Augmentation] = (),
         seed: int = 0,
@@ -55,10 +56,10 @@ class TrainingBatches:
         bands, frames, channels = front_end.input_shape(clip_seconds)
         self.example_shape = (bands, max(int(frames * crop_fraction), 1), channels)
         self._clip_frames = frames + front_end.context_frames
-        crops = np.rint([len(each) / self._clip_frames for each in self._stored]).astype(int)
-        self._draws = np.array(
-            [(clip, turn) for clip, count in enumerate(crops.clip(1, max_crops_per_recording)) for turn in range(count)]
-        )
+        lengths = np.rint([len(each) / self._clip_frames for each in self._stored]).astype(int)
+        crops = crops_per_clip * lengths.clip(1, max_crops_per_recording)
+        turns = np.arange(crops.sum()) - np.repeat(crops.cumsum() - crops, crops)
+        self._draws = np.stack([np.repeat(np.arange(len(crops)), crops), turns], axis=1)
         self.examples_per_epoch = len(self._draws)
         self.steps_per_epoch = math.ceil(self.examples_per_epoch / batch_size)
         self._plan = lru_cache(maxsize=2)(self._shuffled_draws)

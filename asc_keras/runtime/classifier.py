@@ -1,7 +1,7 @@
 """Predicting with an exported model."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -9,9 +9,11 @@ import numpy as np
 from asc_keras import audio, tflite
 from asc_keras.common.errors import InputError, about
 from asc_keras.common.files import PathLike
-from asc_keras.common.parallel import on_all_cores
+from asc_keras.common.parallel import Workers, on_all_cores
+from asc_keras.features import OpenL3
 from asc_keras.features.windows import Frames
 from asc_keras.runtime.card import ENTRY, ModelCard
+from asc_keras.runtime.embedding import with_exported_network
 
 
 @dataclass(frozen=True)
@@ -56,8 +58,9 @@ class Classifier:
 
     def predict_all(self, paths: Sequence[PathLike]) -> list[tuple[Path, Prediction | InputError]]:
         """Each file, and each recording in each folder, with its prediction or what is wrong with it."""
-        files = [file for path in map(Path, paths) for file in (path.is_dir() and audio.find(path)) or [path]]
-        return list(zip(files, on_all_cores("predicting", self.predict, files), strict=True))
+        files = [file for path in map(Path, paths) for file in self._recordings(path)]
+        workers: Workers = "one" if self.card.front_end.workers == "one" else "threads"
+        return list(zip(files, on_all_cores("predicting", self.predict, files, workers), strict=True))
 
     def probabilities_of_all(self, recordings: Sequence[Frames]) -> np.ndarray:
         """`probabilities` on all cores: `(recordings, classes)`."""
@@ -72,10 +75,19 @@ class Classifier:
         windows = self.card.front_end.windows(frames, self.card.input_shape[1])
         return np.array([self._network.forward(window) for window in windows], np.float64).mean(axis=0)
 
+    def _recordings(self, path: Path) -> list[Path]:
+        if not path.is_dir():
+            return [path]
+        suffix = self.card.front_end.precomputed_suffix
+        return (suffix and audio.find(path, [suffix])) or audio.find(path) or [path]
+
 
 def _open(path: Path) -> Network:
     path = path / "model.tflite" if path.is_dir() else path
     content = tflite.read(path)
     with about(path):
         interpreter = tflite.Interpreter(content)
-        return Network(interpreter, ModelCard.from_bytes(tflite.metadata(content, ENTRY)))
+        card = ModelCard.from_bytes(tflite.metadata(content, ENTRY))
+    if isinstance(card.front_end, OpenL3):
+        card = replace(card, front_end=with_exported_network(card.front_end, path))
+    return Network(interpreter, card)

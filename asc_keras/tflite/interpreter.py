@@ -14,8 +14,8 @@ class Interpreter:
         input_shape: Without the batch.
     """
 
-    def __init__(self, content: bytes) -> None:
-        self._content = content
+    def __init__(self, content: bytes, *, threads: int = 1) -> None:
+        self._content, self._threads = content, threads
         try:
             with hushed():  # LiteRT announces its first delegate.
                 first = self._start()
@@ -39,6 +39,6 @@ class Interpreter:
         return output
 
     def _start(self) -> litert.Interpreter:
-        interpreter = litert.Interpreter(model_content=self._content, num_threads=1)
+        interpreter = litert.Interpreter(model_content=self._content, num_threads=self._threads)
         interpreter.allocate_tensors()
         return interpreter

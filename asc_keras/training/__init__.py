@@ -5,7 +5,7 @@ from asc_keras.training.loop import Recipe, Trained, train
 from asc_keras.training.losses import LOSSES, cross_entropy, focal
 from asc_keras.training.normalization import settle_statistics
 from asc_keras.training.optimizers import OPTIMIZERS
-from asc_keras.training.schedules import SCHEDULES, constant, cosine_restarts
+from asc_keras.training.schedules import SCHEDULES, constant, cosine, cosine_restarts
 
 __all__ = [
     "LOSSES",
@@ -15,6 +15,7 @@ __all__ = [
     "Recipe",
     "Trained",
     "constant",
+    "cosine",
     "cosine_restarts",
     "cross_entropy",
     "focal",

@@ -1,14 +1,14 @@
 """Where training runs, and in what precision."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Literal, Self
 
 import keras
 import tensorflow as tf
 
+from asc_keras.common.cpu import has_bfloat16
 from asc_keras.common.errors import InputError
 from asc_keras.common.memory import keeping_all_blocks
 
@@ -30,7 +30,7 @@ class Hardware:
             raise InputError(f"KERAS_BACKEND is {keras.backend.backend()}; training needs tensorflow")
         gpus = tf.config.get_visible_devices("GPU")
         if precision == "auto":
-            precision = "mixed_bfloat16" if not gpus and _cpu_has_bfloat16() else "float32"
+            precision = "mixed_bfloat16" if not gpus and has_bfloat16() else "float32"
         name = tf.config.experimental.get_device_details(gpus[0]).get("device_name", "GPU") if gpus else "CPU"
         return cls(name, precision)
 
@@ -57,9 +57,3 @@ def dtype_policy(name: str) -> Iterator[None]:
         yield
     finally:
         keras.config.set_dtype_policy(before)
-
-
-def _cpu_has_bfloat16() -> bool:
-    with suppress(OSError):
-        return "avx512_bf16" in Path("/proc/cpuinfo").read_text().split()
-    return False

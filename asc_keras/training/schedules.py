@@ -15,6 +15,15 @@ def constant(epoch: float, epochs: int, learning_rate: float) -> float:
     return learning_rate
 
 
+@SCHEDULES.register("cosine")
+def cosine(epoch: float, epochs: int, learning_rate: float, *, warmup_epochs: NonNegativeFloat = 0.0) -> float:
+    """A straight rise over `warmup_epochs` (half the run at most), then half a cosine down to zero."""
+    warmup = min(warmup_epochs, epochs / 2)
+    if epoch < warmup:
+        return learning_rate * epoch / warmup
+    return learning_rate * _falling((epoch - warmup) / (epochs - warmup))
+
+
 @SCHEDULES.register("cosine_restarts")
 def cosine_restarts(
     epoch: float,
@@ -38,4 +47,8 @@ def cosine_restarts(
     else:
         length = epochs - start
     lowest = min(min_learning_rate, learning_rate)
-    return scale * (lowest + (learning_rate - lowest) * (1 + math.cos(math.pi * (epoch - start) / length)) / 2)
+    return scale * (lowest + (learning_rate - lowest) * _falling((epoch - start) / length))
+
+
+def _falling(progress: float) -> float:
+    return (1 + math.cos(math.pi * progress)) / 2

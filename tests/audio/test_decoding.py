@@ -27,12 +27,12 @@ def test_stereo_at_another_rate_loads_as_in_librosa(tmp_path, subtype):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda path: path.write_bytes(b""), "cannot be decoded"),
+        (lambda path: path.write_bytes(b""), "is empty"),
         (lambda path: path.write_text("hello"), "cannot be decoded"),
         (lambda path: path.write_bytes(path.read_bytes()[:5000]), "cut short"),
         (lambda path: write_wav(path, np.zeros(0)), "no samples"),
         (lambda path: write_wav(path, np.array([0, np.nan]), subtype="FLOAT"), "not finite"),
-        (lambda path: write_wav(path, np.zeros(15000), rate=1), "over 4 hours"),
+        (lambda path: write_wav(path, np.zeros(50000), rate=1), "hours long"),
         (lambda path: path.unlink(), "No such file"),
     ],
 )

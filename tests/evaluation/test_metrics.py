@@ -38,3 +38,26 @@ def test_a_real_systems_output_gives_its_known_scores(real_data):
 def test_an_unknown_class_is_refused():
     with pytest.raises(InputError, match="no class z"):
         score(["z"], [[0.5, 0.5]], ["a", "b"])
+
+
+def test_the_cbam_reports_confusion_matrix_gives_its_accuracies():
+    figure_1 = np.array(
+        [
+            [184, 36, 18, 27, 19, 2, 1, 1, 7, 2],
+            [56, 175, 26, 21, 6, 4, 2, 1, 6, 0],
+            [34, 18, 164, 7, 7, 7, 18, 7, 29, 6],
+            [45, 31, 18, 99, 58, 23, 1, 2, 6, 14],
+            [20, 2, 20, 21, 137, 42, 0, 0, 17, 38],
+            [5, 0, 8, 6, 30, 229, 0, 5, 5, 9],
+            [3, 0, 39, 2, 1, 2, 210, 14, 20, 6],
+            [2, 0, 19, 1, 0, 5, 53, 195, 19, 3],
+            [6, 3, 54, 3, 4, 6, 75, 10, 135, 1],
+            [0, 0, 12, 0, 14, 15, 3, 2, 8, 243],
+        ]
+    )
+    true, predicted = np.divmod(np.repeat(np.arange(100), figure_1.ravel()), 10)
+    scores = score(true.astype(str), np.eye(10)[predicted], list("0123456789"))
+    assert scores["accuracy"] == pytest.approx(0.5963, abs=5e-5)
+    # Table 1, except that its first two rows (61.2 and 59.9) contradict the figure.
+    table_1 = [61.95, 58.92, 55.2, 33.3, 46.1, 77.1, 70.7, 65.6, 45.5, 81.8]
+    assert [100 * each["accuracy"] for each in scores["classes"].values()] == pytest.approx(table_1, abs=0.06)

@@ -62,6 +62,9 @@ def test_the_split_gives_the_reports_ranges():
 
 
 EXAMPLES = [
+    lambda: layers.CBAM(reduction=4, kernel_size=3),
+    lambda: layers.ChannelAttention(reduction=4),
+    lambda: layers.SpatialAttention(kernel_size=3),
     lambda: layers.DSCUnit(8, kernel_size=5, relu=False, affine=False, l2=0.1),
     lambda: layers.FrequencySplit([3]),
     lambda: layers.FusedBatchNormalization(epsilon=0.1),

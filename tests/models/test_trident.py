@@ -68,7 +68,7 @@ def test_saved_models_load_safely_predict_and_train_in_a_new_process(tmp_path, b
     np.save(tmp_path / "x.npy", x)
     expected = []
     for build in (models.trident_resnet_a, models.trident_resnet_b):
-        model = as_if_trained(build((48, None, 3), 3, filters=(16, 32)))
+        model = as_if_trained(build((48, None, 3), 3, filters=(16, 32), attention=not expected))
         model.save(tmp_path / f"{len(expected)}.keras")
         probabilities = model(x).numpy()
         loss = -np.log(model(x, training=True).numpy()[[0, 1], [0, 1]]).mean() + float(sum(model.losses))

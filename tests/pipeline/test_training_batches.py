@@ -6,7 +6,7 @@ from helpers import noise
 
 from asc_keras import datasets
 from asc_keras.features import LogMel
-from asc_keras.pipeline import Batch, TrainingBatches, spec_augment
+from asc_keras.pipeline import Batch, TrainingBatches, mixup, spec_augment
 
 # One second is 101 frames.
 SPEC = LogMel(sample_rate_hz=8000, fft_samples=128, hop_samples=80, bands=4, deltas=False)
@@ -92,3 +92,12 @@ def test_spec_augment_masks_30_percent_of_examples_within_the_reports_limits():
     assert (masked.all(axis=2).sum(axis=1).max(), masked.all(axis=1).sum(axis=1).max()) == (4, 10)
     means = np.broadcast_to(before.mean(axis=(1, 2), keepdims=True), before.shape)
     np.testing.assert_allclose(batch.features[masked], means[masked], atol=1e-5)
+
+
+def test_mixup_blends_features_and_targets_alike_by_a_beta_weight():
+    values = noise(500, 2, 3, 1)
+    batch = Batch(values.copy(), np.eye(500, dtype="f"), None, None, [np.random.default_rng(n) for n in range(500)])
+    mixup(batch, alpha=0.2)
+    np.testing.assert_allclose(batch.features, np.tensordot(batch.targets, values, 1), atol=1e-5)
+    np.testing.assert_allclose(batch.targets.sum(axis=1), 1, atol=1e-6)
+    np.testing.assert_allclose(batch.targets.diagonal().var(), 1 / (4 * (2 * 0.2 + 1)), rtol=0.1)

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from asc_keras.layers import DSCUnit
-from asc_keras.training import cosine_restarts, focal, settle_statistics
+from asc_keras.training import cosine, cosine_restarts, focal, settle_statistics
 
 
 def test_focal_loss_by_hand_for_plain_and_mixed_labels():
@@ -22,6 +22,13 @@ def test_the_schedule_is_keras_cosine_restarts_between_the_reports_bounds():
     for epoch in np.arange(0.25, 254, 1.5):
         restarts = np.searchsorted([2, 6, 14, 30, 62, 126], epoch)
         assert cosine_restarts(epoch, 254, 0.1) == pytest.approx(float(theirs(epoch)) + 1e-5 * 0.9**restarts, abs=1e-6)
+
+
+def test_the_cosine_schedule_is_keras_own():
+    theirs = keras.optimizers.schedules.CosineDecay(0.0, 27, warmup_target=0.1, warmup_steps=3)
+    assert [cosine(n, 30, 0.1, warmup_epochs=3) for n in range(31)] == pytest.approx(
+        list(map(theirs, range(31))), abs=1e-7
+    )
 
 
 @given(st.integers(1, 600))

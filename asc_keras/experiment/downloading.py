@@ -1,0 +1,17 @@
+"""What `asc-keras download` can fetch."""
+
+from pathlib import Path
+
+from asc_keras.common.downloads import fetch
+from asc_keras.common.errors import InputError
+from asc_keras.common.files import PathLike
+from asc_keras.common.progress import note
+from asc_keras.weights import openl3
+
+
+def download(name: str, *, out: PathLike | None = None, mirror: str | None = None) -> Path:
+    """Fetch and verify a weight file, by default to where experiments look for it."""
+    if name not in openl3.REMOTES:
+        raise InputError(f"{name} is nothing that can be downloaded; use one of {', '.join(openl3.REMOTES)}")
+    note(f"licence: {openl3.LICENCE}")
+    return fetch(openl3.REMOTES[name], Path(out) if out else openl3.folder(), mirror)

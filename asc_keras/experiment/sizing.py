@@ -1,0 +1,73 @@
+"""Measuring whatever `asc-keras size` is given."""
+
+import inspect
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from asc_keras import tflite
+from asc_keras.common.errors import InputError, about, suggest
+from asc_keras.common.files import PathLike
+from asc_keras.complexity import Complexity, LayerCost, Precision, measure
+from asc_keras.experiment.loading import bundled, load_experiment
+from asc_keras.experiment.opening import input_shape_for, open_keras, run_of
+from asc_keras.experiment.run_folder import RunFolder
+from asc_keras.experiment.startup import start_tensorflow
+from asc_keras.features import FrontEnd, LogMel, OpenL3, front_end_from
+from asc_keras.runtime.card import ENTRY, ModelCard
+
+if TYPE_CHECKING:
+    import keras
+
+
+def size(
+    model: PathLike, *, rules: str = "dcase2021", precision: Precision | None = None, seconds: float | None = None
+) -> Complexity:
+    """Measure a saved model, or a registered one by name. An embedding network that feeds it counts too.
+
+    A run folder stands for its `.tflite` file, unless `precision` or `seconds` asks for another.
+    """
+    path, as_exported = Path(model), precision is None and seconds is None
+    if path.is_dir() and as_exported and run_of(path):
+        path = RunFolder(path).tflite_model
+    if path.suffix == ".tflite":
+        if not as_exported:
+            raise InputError(f"{path}: has its precision and length fixed; leave out --precision and --seconds")
+        measured = measure(path, rules)
+        with about(path):
+            entry = tflite.metadata(path.read_bytes(), ENTRY)
+            card = ModelCard.from_bytes(entry) if entry else None
+        return _with_embedding(measured, card.front_end if card else None)
+    if path.suffix or run_of(path):
+        network, card = open_keras(path)
+        front_end = card.front_end if card else None
+    else:
+        (network, front_end), card = _named(str(model)), None
+    shape = card.input_shape if card and seconds is None else input_shape_for(network, front_end, seconds)
+    measured = measure(network, rules, precision or "float16", shape)
+    return _with_embedding(measured, front_end) if card else measured
+
+
+def _with_embedding(measured: Complexity, front_end: FrontEnd | None) -> Complexity:
+    if not isinstance(front_end, OpenL3):
+        return measured
+    start_tensorflow()
+    from asc_keras.models import openl3_audio
+
+    once = measure(openl3_audio(front_end.input_type, weights=None), measured.rules).total
+    return measured.plus(LayerCost("OpenL3", once.parameters, once.bytes, once.macs * measured.input_shape[1]))
+
+
+def _named(name: str) -> tuple["keras.Model", FrontEnd]:
+    """A registered model, and the front end of the first bundled experiment that uses it."""
+    start_tensorflow()
+    from asc_keras.models import MODELS
+
+    if name not in MODELS:
+        raise InputError(f"{name}: is no run folder, model file or model's name; {suggest(name, MODELS)}")
+    users = [each for each in map(load_experiment, bundled()) if each.model.name == name]
+    front_end = front_end_from(users[0].features.model_dump()) if users else LogMel()
+    builder = MODELS.bind(name, {})
+    if all(each.default is not each.empty for each in inspect.signature(builder).parameters.values()):
+        return builder(), front_end
+    bands, _, channels = front_end.input_shape(10)
+    return builder((bands, None, channels), 10), front_end

@@ -1,0 +1,38 @@
+"""Framing a recording that comes in blocks, as if it had come whole."""
+
+from collections.abc import Iterable, Iterator
+from typing import Literal
+
+import numpy as np
+
+
+def padded(blocks: Iterable[np.ndarray], margin: int, mode: Literal["reflect", "constant"]) -> Iterator[np.ndarray]:
+    """`np.pad` by `margin` at both ends."""
+    held, before = np.empty(0, np.float32), margin
+    for block in blocks:
+        if len(held) > 2 * (margin + 1):  # Enough is kept back to reflect the end, and sent to reflect the start.
+            yield np.pad(held[: -margin - 1], (before, 0), mode)
+            held, before = held[-margin - 1 :], 0
+        held = np.concatenate([held, block]) if len(held) else block
+    yield np.pad(held, (before, margin), mode)
+
+
+def framed(blocks: Iterable[np.ndarray], length: int, hop: int, *, fill: bool = False) -> Iterator[np.ndarray]:
+    """Runs of frames, `(frames, length)`, each frame `hop` samples after the last.
+
+    Args:
+        fill: Add a last frame, filled up with zeros, if samples would otherwise be left over.
+    """
+    held, to_skip, has_rest = np.empty(0, np.float32), 0, False
+    for block in blocks:
+        has_rest = has_rest or len(block) > 0
+        block, to_skip = block[to_skip:], max(to_skip - len(block), 0)
+        held = np.concatenate([held, block]) if len(held) else block
+        if len(held) >= length:
+            frames = np.lib.stride_tricks.sliding_window_view(held, length)[::hop]
+            yield frames
+            advance = len(frames) * hop
+            has_rest = len(held) > advance - hop + length
+            held, to_skip = held[advance:], max(advance - len(held), 0)
+    if fill and has_rest:
+        yield np.pad(held, (0, length - len(held)))[None]

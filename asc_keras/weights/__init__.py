@@ -1,0 +1,1 @@
+"""Pretrained weight files: where they come from, and what they hold."""
