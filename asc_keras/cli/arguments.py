@@ -8,7 +8,7 @@ from asc_keras import __version__
 _EXPERIMENT = "a bundled experiment's name, or a YAML file"
 _MODEL = "a run folder, a .keras file or a .tflite file"
 _DATA = "a TAU folder, a folder with a subfolder for each class, or a list file"
-_PRECISIONS = ["float16", "float32"]
+_PRECISIONS = ["float16", "int8", "float32"]
 
 
 class _Parser(argparse.ArgumentParser):
@@ -57,12 +57,23 @@ def parser() -> argparse.ArgumentParser:
     export.add_argument("model", help="a run folder or a .keras file")
     export.add_argument("--out", required=True, metavar="FILE", help="the file to write")
     export.add_argument("--precision", choices=_PRECISIONS, default="float16", help="(default: %(default)s)")
-    export.add_argument("--data", metavar="PATH", help="clips to check it on (default: the run's own)")
+    export.add_argument(
+        "--input", choices=["features", "waveform"], default="features", help="what it takes (default: %(default)s)"
+    )
+    export.add_argument("--data", metavar="PATH", help="clips to calibrate and check it on (default: the run's own)")
     _add_seconds(export)
 
     predict = command("predict", "label recordings")
     predict.add_argument("model", help=_MODEL)
     predict.add_argument("audio", nargs="+", help="files, or folders to search")
+    predict.add_argument("--window", type=float, metavar="SECONDS", help="give a timeline, in windows this long")
+    predict.add_argument("--hop", type=float, metavar="SECONDS", help="from window to window (default: a window)")
+    predict.add_argument("--plot", metavar="FILE", help="also draw the timeline, as .png, .svg or .pdf")
+    predict.add_argument("--min-confidence", type=float, default=0.0, metavar="P", help="below this, say not sure")
+
+    benchmark = command("benchmark", "time a model here, or on an Android phone")
+    benchmark.add_argument("model", help=_MODEL)
+    benchmark.add_argument("--adb", metavar="PROGRAM", help="run this benchmark_model program on the connected phone")
 
     download = command("download", "fetch and verify pretrained weights")
     download.add_argument("name", help="such as openl3_mel256_env or openl3_mel256_music")

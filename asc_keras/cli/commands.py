@@ -3,7 +3,6 @@
 from argparse import Namespace
 from collections.abc import Callable
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 import asc_keras
@@ -67,27 +66,23 @@ def _size(arguments: Namespace) -> int:
 
 
 def _export(arguments: Namespace) -> None:
-    export = asc_keras.experiment.export_model(
-        arguments.model,
-        arguments.out,
-        precision=arguments.precision,
-        seconds=arguments.seconds,
-        data=arguments.data,
-    )
-    output.show(arguments, asdict(export), [f"wrote {export.path}"])
+    options = {name: getattr(arguments, name) for name in ("precision", "input", "seconds", "data")}
+    export = asc_keras.experiment.export_model(arguments.model, arguments.out, **options)
+    lines = [f"wrote {export.path}"]
+    if export.accuracy is not None:
+        lines.append(f"accuracy on the test clips: {export.accuracy:.1%} in int8, {export.float_accuracy:.1%} in float")
+    output.show(arguments, asdict(export), lines)
 
 
 def _predict(arguments: Namespace) -> int:
-    is_keras = Path(arguments.model).suffix == ".keras"
-    classifier = (asc_keras.experiment.load_classifier if is_keras else asc_keras.Classifier)(arguments.model)
-    results = classifier.predict_all(arguments.audio)
-    rows = [{"file": str(path), **asdict(each)} for path, each in results if not isinstance(each, InputError)]
-    cells = [[row["file"], row["label"], f"{row['probabilities'][row['label']]:.3f}"] for row in rows]
-    output.show(arguments, rows, output.table([["file", "label", "probability"], *cells], texts=2) if rows else [])
-    for _, each in results:
-        if isinstance(each, InputError):
-            output.complain(each)
-    return 0 if len(rows) == len(results) else 2
+    from asc_keras.cli.predictions import predict
+
+    return predict(arguments)
+
+
+def _benchmark(arguments: Namespace) -> None:
+    result = asc_keras.experiment.benchmark(arguments.model, adb=arguments.adb)
+    output.show(arguments, result, output.benchmark_text(result))
 
 
 def _download(arguments: Namespace) -> None:
@@ -119,5 +114,6 @@ _COMMANDS: dict[str, Callable[[Namespace], int | None]] = {
     "size": _size,
     "export": _export,
     "predict": _predict,
+    "benchmark": _benchmark,
     "download": _download,
 }

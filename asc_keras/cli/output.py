@@ -50,6 +50,8 @@ def scores_text(scores: "Scores") -> list[str]:
     ]
     rows += [row(f"device {name}", group) for name, group in scores["devices"].items()]
     lines = table([*rows, row("all (macro accuracy)", scores)])
+    if "float_accuracy" in scores:
+        lines.append(f"The float model's accuracy is {dict(scores)['float_accuracy']:.1%}.")
     if len(labels := scores["labels"]) <= _WIDEST_CONFUSION:
         numbers = [str(number) for number in range(1, len(labels) + 1)]
         counts = [
@@ -78,3 +80,19 @@ def size_text(size: "Complexity") -> list[str]:
     if size.uncounted:
         lines.append(f"The MACs of {', '.join(size.uncounted)} are not counted.")
     return lines
+
+
+def benchmark_text(result: dict[str, Any]) -> list[str]:
+    rows = [["latency on one thread", "{median_ms:.2f} ms (95th percentile {p95_ms:.2f} ms)"]]
+    if result["real_time_factor"] is not None:
+        rows += [["front end's share", "{front_end_share:.0%}"], ["real-time factor", "{real_time_factor:.2g}"]]
+    rows += [["memory", f"{result['memory_bytes'] / 1e6:.1f} MB"], ["file", "{file_bytes:,} B"]]
+    rows += [["XNNPACK partitions", "{partitions}"]]
+    rows += [["lowest TFLite runtime", "{min_runtime_version}"]] if result["min_runtime_version"] else []
+    rows += [["operators", ", ".join(f"{count} {kind}" for kind, count in result["operators"].items())]]
+    if result["android"]:
+        rows += [
+            ["on the phone", "{mean_ms:.2f} ms on average, {init_ms:.1f} ms to load".format_map(result["android"])]
+        ]
+    lines = table([[name, text.format_map(result)] for name, text in rows], texts=2)
+    return [*lines, "", "For an Android phone (--adb runs these):", *result["android_commands"]]

@@ -5,8 +5,9 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from functools import partial
 from typing import Literal, TypeVar
 
@@ -23,6 +24,7 @@ Workers = Literal["threads", "processes", "one"]
 
 _FILES_WORTH_FORKING = 64
 _MOST_FILES_PER_TASK = 16
+_MOST_FAILURES_SHOWN = 200
 
 
 def on_all_cores(
@@ -45,6 +47,29 @@ def on_all_cores(
     finally:
         pool.shutdown(cancel_futures=True)
     return results
+
+
+def all_good(results: Sequence[Result | InputError]) -> list[Result]:
+    """The results, unless there are failures among them, which are raised together with a line each."""
+    failures = list(dict.fromkeys(str(each) for each in results if isinstance(each, InputError)))
+    if len(failures) > _MOST_FAILURES_SHOWN:
+        failures[_MOST_FAILURES_SHOWN:] = [f"and {len(failures) - _MOST_FAILURES_SHOWN} more files that cannot be used"]
+    if failures:
+        raise InputError("\n".join(failures))
+    return [each for each in results if not isinstance(each, InputError)]
+
+
+def in_order(work: Callable[[Item], Result], items: Iterable[Item], workers: Workers = "threads") -> Iterator[Result]:
+    """`map` on all cores, for items without end: it takes only a few ahead of what it has given."""
+    cores = 1 if workers == "one" else usable_cores()
+    pending: deque[Future[Result]] = deque()
+    with ThreadPoolExecutor(cores) as pool:
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > 2 * cores:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
 
 
 def _pool(cores: int, *, fork: bool) -> Executor:

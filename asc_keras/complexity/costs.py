@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 import numpy as np
 
-Precision = Literal["float16", "float32"]
+Precision = Literal["float16", "int8", "float32"]
 
 
 @dataclass

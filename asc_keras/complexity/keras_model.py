@@ -15,16 +15,17 @@ _UNCOUNTED = {"Conv2DBackpropInput", "Conv3DBackpropInputV2", "Einsum", "While",
 
 
 def tally_model(model: keras.Model, precision: Precision, input_shape: tuple[int, ...] | None) -> Tally:
-    shape = input_shape or tuple(size or _TEN_SECONDS_OF_FRAMES for size in model.input_shape[1:])
-    graph = traced(model, shape).graph
+    if input_shape is None and (inputs := getattr(model, "inputs", None)):
+        input_shape = tuple(size or _TEN_SECONDS_OF_FRAMES for size in inputs[0].shape[1:])
+    graph = traced(model, input_shape).graph
     rest = LayerCost("(outside layers)")
     costs = {layer.name: LayerCost(layer.name) for layer in model.layers}
     owners = {id(weight): costs[layer.name] for layer in model.layers for weight in layer.weights}
     by_handle = {}
     for weight in model.weights:
         cost = by_handle[id(weight.value.handle)] = owners.get(id(weight), rest)
-        stays_float32 = weight.name in _NORMALISATION_STATE
-        cost.add_weights(weight.numpy(), 4 if stays_float32 else np.dtype(precision).itemsize)
+        stays_32_bit = weight.name in _NORMALISATION_STATE or (precision == "int8" and len(weight.shape) < 2)
+        cost.add_weights(weight.numpy(), 4 if stays_32_bit else np.dtype(precision).itemsize)
     by_placeholder = {inner.name: by_handle.get(id(outer), rest) for outer, inner in graph.captures}
     uncounted = set()
     for operation in graph.get_operations():
@@ -32,7 +33,7 @@ def tally_model(model: keras.Model, precision: Precision, input_shape: tuple[int
             by_placeholder.get(_origin(operation.inputs[1]).name, rest).macs += macs
         elif operation.type in _UNCOUNTED or operation.type.endswith("PartitionedCall"):
             uncounted.add(operation.type)
-    return Tally([*costs.values(), rest], precision, shape, uncounted)
+    return Tally([*costs.values(), rest], precision, tuple(graph.inputs[0].shape[1:]), uncounted)
 
 
 def _macs(operation: tf.Operation) -> int:

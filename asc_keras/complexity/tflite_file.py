@@ -17,13 +17,14 @@ def tally_file(path: Path) -> Tally:
     with about(path):
         graph = tflite.parse(content)
     operators = [operator for each in (graph, *graph.called) for operator in each.operators]
+    del operators[: graph.front_end_operators]  # Every year's rules leave feature extraction out.
     widened = {each.outputs[0]: each.inputs[0] for each in operators if each.kind == "DEQUANTIZE"}
     batch, *input_shape = graph.inputs[0].shape
     layers: list[LayerCost] = []
     counted: set[Tensor] = set()
     values_by_dtype: Counter[str] = Counter()
     for operator in operators:
-        if operator.kind == "DEQUANTIZE":
+        if operator.kind in ("QUANTIZE", "DEQUANTIZE"):
             continue
         cost = LayerCost(f"{len(layers)} {operator.kind}", macs=_macs(operator) // batch)
         for tensor in (widened.get(each, each) for each in operator.inputs):

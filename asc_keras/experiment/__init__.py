@@ -11,10 +11,12 @@ from asc_keras.experiment.schema import Experiment
 from asc_keras.experiment.scoring import evaluate
 from asc_keras.experiment.sizing import size
 from asc_keras.experiment.stages import extract_features, run
+from asc_keras.experiment.timing import benchmark
 
 __all__ = [
     "Experiment",
     "RunFolder",
+    "benchmark",
     "bundled",
     "copy_experiment",
     "download",

@@ -8,6 +8,7 @@ import pandas as pd
 
 from asc_keras import datasets
 from asc_keras.common.errors import InputError, about
+from asc_keras.common.parallel import all_good, on_all_cores
 from asc_keras.common.progress import note
 from asc_keras.evaluation import Scores, score
 from asc_keras.experiment.embeddings import with_network
@@ -47,7 +48,17 @@ class Clips:
 
     def score(self, classifier: Classifier) -> tuple[Scores, np.ndarray]:
         """The scores, and the probabilities that they come from."""
-        probabilities = classifier.probabilities_of_all(self.stored)
+
+        def from_audio(row: int) -> np.ndarray:
+            return np.array(list(classifier.predict(self.table.filename.iloc[row]).probabilities.values()))
+
+        def from_store(row: int) -> np.ndarray:
+            return classifier.probabilities(self.stored[row])
+
+        rows = on_all_cores(
+            "scoring", from_audio if classifier.card.input == "waveform" else from_store, range(len(self))
+        )
+        probabilities = np.array(all_good(rows))
         return score(self.table.label, probabilities, classifier.labels, self.table.device), probabilities
 
 

@@ -1,31 +1,42 @@
-"""Exporting a finished model, with real clips to check it on."""
+"""Exporting a finished model, with real clips to calibrate and check it on."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
 from asc_keras import audio, datasets
 from asc_keras.common.errors import InputError
 from asc_keras.common.files import PathLike
 from asc_keras.common.progress import note
 from asc_keras.complexity import Precision
+from asc_keras.experiment.data import Clips
 from asc_keras.experiment.embeddings import embedding_model, has_weights
-from asc_keras.experiment.opening import input_shape_for, open_keras, run_of
+from asc_keras.experiment.opening import input_shape_for, keras_classifier, open_keras, run_of
+from asc_keras.experiment.run_folder import RunFolder
 from asc_keras.features import OpenL3
-from asc_keras.runtime import ModelCard, embedding
-from asc_keras.store import FeatureStore
+from asc_keras.runtime import Classifier, ModelCard, embedding
+from asc_keras.runtime.card import InputForm
+from asc_keras.store import FeatureStore, content_hashes
 
 if TYPE_CHECKING:
     import keras
 
-    from asc_keras.export import Export
+_CHECKED_CLIPS, _CALIBRATING_CLIPS = 16, 128
 
-T = TypeVar("T")
 
-_CHECKED_CLIPS = 16
+@dataclass(frozen=True)
+class Exported:
+    """A written file. An int8 one is scored beside its float model, where there are test clips."""
+
+    path: Path
+    file_bytes: int
+    largest_difference: float
+    accuracy: float | None = None
+    float_accuracy: float | None = None
 
 
 def export_model(
@@ -33,63 +44,111 @@ def export_model(
     out: PathLike,
     *,
     precision: Precision = "float16",
+    input: InputForm = "features",
     seconds: float | None = None,
     data: PathLike | None = None,
-) -> "Export":
-    """Write a `.tflite` file, checked on clips of `data`, or else on the run's own training clips."""
-    out, folder = Path(out), run_of(model)
+) -> Exported:
+    """Write a `.tflite` file, calibrated and checked on training clips: those of `data`, or the run's own."""
+    out = Path(out)
     if out.suffix != ".tflite":
         raise InputError(f"{out}: does not end in .tflite; give such a name as --out")
     if (owner := run_of(out)) and out.name == owner.tflite_model.name:
         raise InputError(f"{out}: is the file that a run's scores belong to; choose another --out")
     network, card = open_keras(model)
+    shape = input_shape_for(
+        network, card.front_end if card else None, None if card and seconds == card.seconds else seconds
+    )
     if card is None:
-        from asc_keras.export import to_tflite
-
-        note(f"{model} has no labels or feature settings, so the file is for a bare interpreter")
-        return to_tflite(network, out, precision, input_shape_for(network, None, seconds))
-    if seconds is not None:
-        card = replace(card, input_shape=input_shape_for(network, card.front_end, seconds))
-    source = data or (folder.split if folder else None)
-    return write_tflite(network, card, out, precision, _training_files(source, card) if source else [])
+        return _export_foreign(network, out, precision, input, shape, data)
+    card = replace(card, seconds=seconds or card.seconds, input=input)
+    training, test = _training_and_test(run_of(model), data, card)
+    exported = write_tflite(network, card, out, precision, training)
+    if precision != "int8" or test.empty:
+        return exported
+    clips = Clips.extract(test, card.front_end)
+    pair = (Classifier(out), keras_classifier(network, card))
+    accuracy, float_accuracy = (clips.score(each)[0]["accuracy"] for each in pair)
+    return replace(exported, accuracy=accuracy, float_accuracy=float_accuracy)
 
 
 def write_tflite(
     model: "keras.Model", card: ModelCard, path: Path, precision: Precision, training_files: Sequence[str]
-) -> "Export":
+) -> Exported:
     from asc_keras.export import to_tflite
+    from asc_keras.export.waveform import checked_log_mel
 
     front_end = card.front_end
-    files = [name for name in _spread(training_files, _CHECKED_CLIPS) if Path(name).exists()]
-    if isinstance(front_end, OpenL3):
-        _write_embedding(front_end, embedding.embedding_path(path), files)
-    examples = [next(front_end.windows(clip, card.input_shape[1])) for clip in FeatureStore(front_end).clips(files)]
+    files = _spread(training_files, _CALIBRATING_CLIPS if precision == "int8" else _CHECKED_CLIPS)
+    if card.input == "waveform":
+        checked_log_mel(front_end)
+        examples = [next(card.inputs(audio.stream(name, front_end.sample_rate_hz))).copy() for name in files]
+    else:
+        if isinstance(front_end, OpenL3):
+            _write_embedding(front_end, path, files)
+        examples = [next(front_end.windows(clip, card.input_shape[1])) for clip in FeatureStore(front_end).clips(files)]
     export = to_tflite(
-        model, path, precision, card.input_shape, labels=card.labels, front_end=front_end, examples=examples or None
+        model,
+        path,
+        precision,
+        labels=card.labels,
+        front_end=front_end,
+        seconds=card.seconds,
+        input=card.input,
+        examples=examples or None,
     )
     checked_on = f"{export.examples} clips" if examples else "noise, for want of clips (pass --data)"
     note(f"{path}: {export.file_bytes:,} B, within {export.largest_difference:.1g} of Keras on {checked_on}")
-    return export
+    return Exported(path, export.file_bytes, export.largest_difference)
 
 
-def _write_embedding(front_end: OpenL3, path: Path, files: list[str]) -> None:
+def _write_embedding(front_end: OpenL3, model_path: Path, files: Sequence[str]) -> None:
     from asc_keras.export import to_tflite
 
     if front_end.precomputed_suffix and not has_weights(front_end):
         note("without OpenL3's weights there is no embedding network to export, so the model takes .npz files only")
         return
-    recordings = [] if front_end.precomputed_suffix else files[:3]
+    path, recordings = embedding.embedding_path(model_path), [] if front_end.precomputed_suffix else files[:3]
     examples = [next(front_end.spectrograms(audio.stream(name, front_end.sample_rate_hz)))[-1] for name in recordings]
     metadata = {embedding.ENTRY: embedding.network_id(front_end)}
     export = to_tflite(embedding_model(front_end), path, "float16", examples=examples or None, metadata=metadata)
     note(f"{path}: {export.file_bytes:,} B; OpenL3's weights (CC BY 4.0), converted to float16")
 
 
-def _spread(items: Sequence[T], most: int) -> list[T]:
-    """A few from all over a list, which is often sorted by class."""
-    return [items[int(index)] for index in np.linspace(0, len(items) - 1, min(len(items), most))]
+def _export_foreign(
+    model: "keras.Model",
+    out: Path,
+    precision: Precision,
+    input: InputForm,
+    shape: tuple[int, ...] | None,
+    data: PathLike | None,
+) -> Exported:
+    from asc_keras.export import to_tflite
+
+    if precision == "int8" or input == "waveform" or data:
+        raise InputError(
+            f"{model.name} has no feature settings, so it cannot be given audio; "
+            "call export.to_tflite from Python with labels=, front_end= and examples="
+        )
+    note(f"{model.name} has no labels or feature settings, so the file is for a bare interpreter")
+    export = to_tflite(model, out, precision, shape)
+    return Exported(out, export.file_bytes, export.largest_difference)
 
 
-def _training_files(data: PathLike, card: ModelCard) -> list[str]:
-    table = datasets.given_split(datasets.load(data, suffix=card.front_end.precomputed_suffix))
-    return table.filename[table.split != "test"].tolist()
+def _spread(files: Sequence[str], most: int) -> list[str]:
+    """A few from all over a list, which is often sorted by class. A run's data may have gone since."""
+    chosen = (files[int(index)] for index in np.linspace(0, len(files) - 1, min(len(files), most)))
+    return [name for name in chosen if Path(name).exists()]
+
+
+def _training_and_test(run: RunFolder | None, data: PathLike | None, card: ModelCard) -> tuple[list[str], pd.DataFrame]:
+    """The run's test clips are the test clips, and never calibrate, even if `data` has them as training clips."""
+    sources = [each for each in (data, run and run.split) if each]
+    tables = [datasets.given_split(datasets.load(each, suffix=card.front_end.precomputed_suffix)) for each in sources]
+    if not tables:
+        return [], pd.DataFrame()
+    training = tables[0].filename[tables[0].split != "test"].tolist()
+    if run and data:
+        tested = run.hashes("test")
+        training = [name for name, each in zip(training, content_hashes(training), strict=True) if each not in tested]
+    test = tables[-1][tables[-1].split == "test"]
+    return training, test if all(Path(name).exists() for name in test.filename) else pd.DataFrame()

@@ -8,9 +8,9 @@ from asc_keras.common.errors import InputError
 from asc_keras.common.files import PathLike
 from asc_keras.experiment.embeddings import with_network
 from asc_keras.experiment.run_folder import RunFolder
-from asc_keras.experiment.schema import MAX_CLIP_SECONDS
 from asc_keras.experiment.startup import start_tensorflow
 from asc_keras.features import FrontEnd, LogMel
+from asc_keras.features.front_end import MAX_CLIP_SECONDS
 from asc_keras.runtime import Classifier, ModelCard, Network
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ def load_classifier(model: PathLike) -> Classifier:
 def keras_classifier(model: "keras.Model", card: ModelCard) -> Classifier:
     from asc_keras.export import forward_function
 
-    return Classifier(Network(forward_function(model, card.input_shape), card))
+    return Classifier(Network(forward_function(model, card.input_shape), replace(card, input="features")))
 
 
 def open_keras(model: PathLike) -> tuple["keras.Model", ModelCard | None]:
@@ -55,9 +55,11 @@ def run_of(model: PathLike) -> RunFolder | None:
     return folder if Path(model).exists() and "format" in folder.facts() else None
 
 
-def input_shape_for(model: "keras.Model", front_end: FrontEnd | None, seconds: float | None) -> tuple[int, ...]:
+def input_shape_for(model: "keras.Model", front_end: FrontEnd | None, seconds: float | None) -> tuple[int, ...] | None:
     """The model's input shape, with what it leaves open set for `seconds` of audio, by default 10."""
-    shape = tuple(model.input_shape[1:])
+    if len(getattr(model, "inputs", None) or []) != 1:
+        return None
+    shape = tuple(model.inputs[0].shape[1:])
     if None not in shape:
         if seconds is not None:
             raise InputError(f"the model takes only {shape}; leave out --seconds")

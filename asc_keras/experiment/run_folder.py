@@ -56,10 +56,10 @@ class RunFolder:
     def add_facts(self, **facts: Any) -> None:
         write_json(self.record, {**self.facts(), **facts})
 
-    def seen_hashes(self) -> set[str]:
-        """The content hashes of the clips that trained the model or chose its epoch."""
+    def hashes(self, *sides: str) -> set[str]:
+        """The content hashes of the clips on these sides of the split."""
         clips = pd.read_csv(self.split, usecols=["split", "audio_hash"], dtype=str)
-        return set(clips.audio_hash[clips.split != "test"])
+        return set(clips.audio_hash[clips.split.isin(sides)])
 
     def check_usable(self, experiment: Experiment) -> None:
         """Refuse, before any work, a folder that holds something else. A setting left open matches any."""

@@ -7,8 +7,8 @@ from pydantic import ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveI
 from asc_keras.common.errors import suggest
 from asc_keras.common.settings import Settings
 from asc_keras.complexity import BUDGETS, Precision
-
-MAX_CLIP_SECONDS = 600
+from asc_keras.features.front_end import MAX_CLIP_SECONDS
+from asc_keras.runtime.card import InputForm
 
 Fraction = Annotated[float, Field(ge=0, lt=1)]
 
@@ -55,7 +55,10 @@ class Training(Settings):
 
 
 class Export(Settings):
-    precision: Precision = Field(default="float16", description="Of the weights in `model.tflite`.")
+    precision: Precision = Field(
+        default="float16", description="Of the weights in `model.tflite`: also `int8` or `float32`."
+    )
+    input: InputForm = Field(default="features", description="`waveform` puts the front end inside the file.")
 
 
 class Experiment(Settings):

@@ -25,7 +25,7 @@ def evaluate(model: PathLike, data: PathLike, *, fold: int | None = None) -> Sco
         if unknown := sorted(set(table.label) - set(classifier.labels)):
             raise InputError(f"the model has no class {some(unknown)}; it knows {some(classifier.labels, 12)}")
     clips = Clips.extract(table, front_end)
-    if (folder := run_of(model)) and (seen := clips.table.audio_hash.isin(folder.seen_hashes())).any():
+    if (folder := run_of(model)) and (seen := clips.table.audio_hash.isin(folder.hashes("train", "validation"))).any():
         if seen.all():
             raise InputError(f"{data}: {model} was trained on all of these clips; give data that it has not seen")
         note(f"leaving out {seen.sum():,} clips that the model was trained on")

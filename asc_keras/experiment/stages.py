@@ -14,7 +14,7 @@ from asc_keras.evaluation import Scores, predictions_table
 from asc_keras.experiment.data import Clips, all_clips, front_end_of, listed_clips, split_clips
 from asc_keras.experiment.exporting import write_tflite
 from asc_keras.experiment.loading import load_experiment
-from asc_keras.experiment.opening import keras_classifier, open_keras
+from asc_keras.experiment.opening import keras_classifier, load_classifier, open_keras
 from asc_keras.experiment.run_folder import RunFolder, write_json
 from asc_keras.experiment.schema import Choice, Experiment
 from asc_keras.experiment.startup import start_tensorflow
@@ -57,9 +57,12 @@ def run(
     settings = settings.model_copy(update={"features": Choice(**front_end.spec())})
     start_tensorflow()
     from asc_keras.experiment import parts
+    from asc_keras.export.waveform import checked_log_mel
 
     settings = parts.with_all_options(settings)
     folder.check_usable(settings)
+    if settings.export.input == "waveform":
+        checked_log_mel(front_end)
     if isinstance(front_end, OpenL3) and settings.budget != "none":
         raise CheckFailed(f"OpenL3 alone takes 9 MB, over the budget of {settings.budget}; set budget: none")
     clips = split_clips(settings, Clips.extract(table, front_end))
@@ -73,7 +76,7 @@ def run(
     if settings.budget != "none":
         _enforce(measure(folder.tflite_model, settings.budget), str(folder.tflite_model))
     if (test := clips.side("test")) and not folder.metrics.exists():
-        _score(test, folder)
+        _score(settings, test, folder)
     return folder
 
 
@@ -113,7 +116,7 @@ def _train(settings: Experiment, front_end: FrontEnd, clips: Clips, folder: RunF
         seed=settings.seed,
         stored=training.stored,
     )
-    card = ModelCard(batches.labels, front_end, front_end.input_shape(settings.clip_seconds))
+    card = ModelCard(batches.labels, front_end, settings.clip_seconds)
     hardware = parts.hardware(settings)
     recipe = parts.recipe(settings, card, batches.example_shape)
     trial = parts.trial_model(settings, recipe, batches.example_shape, len(card.labels))
@@ -135,7 +138,7 @@ def _train(settings: Experiment, front_end: FrontEnd, clips: Clips, folder: RunF
 def _export(settings: Experiment, front_end: FrontEnd, training: Clips, folder: RunFolder) -> None:
     model, card = open_keras(folder.keras_model)
     assert card is not None
-    card = replace(card, front_end=front_end)  # Its weights may have moved since the model was saved.
+    card = replace(card, front_end=front_end, input=settings.export.input)  # Weights may have moved.
     files = training.table.filename.tolist()
     export = write_tflite(model, card, folder.tflite_model, settings.export.precision, files)
     folder.add_facts(export_difference=export.largest_difference)
@@ -149,8 +152,11 @@ def _enforce(size: Complexity, what: str) -> None:
         )
 
 
-def _score(test: Clips, folder: RunFolder) -> None:
+def _score(settings: Experiment, test: Clips, folder: RunFolder) -> None:
     classifier = Classifier(folder.tflite_model)
     scores, probabilities = test.score(classifier)
     write_table(folder.predictions, predictions_table(test.table, probabilities, classifier.labels))
-    write_json(folder.metrics, scores)
+    beside = {}
+    if settings.export.precision == "int8":
+        beside["float_accuracy"] = test.score(load_classifier(folder.keras_model))[0]["accuracy"]
+    write_json(folder.metrics, {**scores, **beside})

@@ -1,22 +1,37 @@
 """TensorFlow's converter."""
 
-import keras
+import re
+from typing import Any
+
 import tensorflow as tf
 
+import asc_keras
 from asc_keras import tflite
+from asc_keras.common.errors import InputError
 from asc_keras.common.progress import hushed
-from asc_keras.complexity import Precision
-from asc_keras.models.tracing import traced
+
+RUNTIME_VERSION = "min_runtime_version"
+
+_VERSION_OF_OUR_OPERATORS = b"1.15.0"  # What the passes and both ways of storing weights need.
 
 
-def convert(model: keras.Model, input_shape: tuple[int, ...], precision: Precision) -> tflite.Graph:
-    """The model's inference graph for one example, in built-in operators."""
-    forward = traced(model, input_shape)
-    with hushed():
-        converter = tf.lite.TFLiteConverter.from_concrete_functions([forward])
-        if precision == "float16":
-            converter.optimizations = [tf.lite.Optimize.DEFAULT]
-            converter.target_spec.supported_types = [tf.float16]
-        graph = tflite.parse(converter.convert())
-    graph.metadata = {name: data for name, data in graph.metadata.items() if name == "min_runtime_version"}
+def convert(function: Any) -> tflite.Graph:
+    """A concrete `tf.function` as a float32 graph of built-in operators."""
+    try:
+        with hushed():
+            content = tf.lite.TFLiteConverter.from_concrete_functions([function]).convert()
+    except Exception as error:  # The converter's own error class is private.
+        if type(error).__name__ != "ConverterError":
+            raise
+        names = ", ".join(dict.fromkeys(re.findall(r"'tf\.(\w+)' op", str(error)))) or "one of its operations"
+        raise InputError(f"TFLite has no built-in operator for {names}; build the model without that") from None
+    graph = tflite.parse(content)
+    graph.metadata = {
+        RUNTIME_VERSION: latest(graph.metadata[RUNTIME_VERSION].rstrip(b"\0"), _VERSION_OF_OUR_OPERATORS),
+        "converter": f"asc-keras {asc_keras.__version__}, TensorFlow {tf.__version__}".encode(),
+    }
     return graph
+
+
+def latest(*versions: bytes) -> bytes:
+    return max(versions, key=lambda version: [int(part) for part in re.findall(rb"\d+", version)])

@@ -44,7 +44,7 @@ def read_card(path: Path) -> ModelCard | None:
 def forward_function(model: keras.Model, input_shape: tuple[int, ...]) -> Callable[[np.ndarray], np.ndarray]:
     """The model in inference, as a function of one example."""
     forward = traced(model, input_shape)
-    return lambda example: forward(tf.constant(example[None], tf.float32)).numpy()[0]
+    return lambda example: forward(tf.constant(example[None], tf.float32))[0].numpy()[0]
 
 
 def _archive(path: Path) -> zipfile.ZipFile:

@@ -17,11 +17,11 @@ def padded(blocks: Iterable[np.ndarray], margin: int, mode: Literal["reflect", "
     yield np.pad(held, (before, margin), mode)
 
 
-def framed(blocks: Iterable[np.ndarray], length: int, hop: int, *, fill: bool = False) -> Iterator[np.ndarray]:
+def framed(blocks: Iterable[np.ndarray], length: int, hop: int, *, with_rest: bool = False) -> Iterator[np.ndarray]:
     """Runs of frames, `(frames, length)`, each frame `hop` samples after the last.
 
     Args:
-        fill: Add a last frame, filled up with zeros, if samples would otherwise be left over.
+        with_rest: Add a last, shorter frame if samples would otherwise be left over. After a gap it may be empty.
     """
     held, to_skip, has_rest = np.empty(0, np.float32), 0, False
     for block in blocks:
@@ -34,5 +34,5 @@ def framed(blocks: Iterable[np.ndarray], length: int, hop: int, *, fill: bool = 
             advance = len(frames) * hop
             has_rest = len(held) > advance - hop + length
             held, to_skip = held[advance:], max(advance - len(held), 0)
-    if fill and has_rest:
-        yield np.pad(held, (0, length - len(held)))[None]
+    if with_rest and has_rest:
+        yield held[None]

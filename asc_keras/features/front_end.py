@@ -2,6 +2,7 @@
 
 import json
 from abc import abstractmethod
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,8 @@ from asc_keras.common.parallel import Workers
 from asc_keras.common.registry import Registry, is_built_in, source_of
 from asc_keras.common.settings import Settings
 from asc_keras.features.windows import Frames, looped, window_starts
+
+MAX_CLIP_SECONDS = 600
 
 
 class FrontEnd(Settings):
@@ -76,6 +79,21 @@ class FrontEnd(Settings):
         bands, frames, channels = self.finish(np.zeros((frames, bands), np.float32)).shape
         return bands, frames, channels
 
+    def seconds_for(self, frames: int) -> float:
+        """The roundest length that gives a model's input of this many frames, if any does."""
+        wanted = frames + self.context_frames
+        for steps in (1, 10, 100, 1000):
+            count = bisect_left(range(MAX_CLIP_SECONDS * steps), wanted, 1, key=lambda n: self.shape_of(n / steps)[0])
+            if self.shape_of(count / steps)[0] == wanted:
+                break
+        return count / steps
+
+    def extract_finite(self, blocks: Iterable[np.ndarray], name: object = "the audio") -> np.ndarray:
+        frames = self.extract_blocks(blocks)
+        if not np.isfinite(frames).all():
+            raise InputError(f"{name}: its features are not finite; scale its samples to between -1 and 1")
+        return frames
+
     def extract_file(self, path: Path) -> tuple[np.ndarray, float]:
         """A file's frames, and its length in seconds."""
         lengths = []
@@ -85,10 +103,7 @@ class FrontEnd(Settings):
                 lengths.append(len(block))
                 yield block
 
-        frames = self.extract_blocks(blocks())
-        if not np.isfinite(frames).all():
-            raise InputError(f"{path}: its features are not finite; scale its samples to between -1 and 1")
-        return frames, sum(lengths) / self.sample_rate_hz
+        return self.extract_finite(blocks(), path), sum(lengths) / self.sample_rate_hz
 
     def model_input(self, frames: Frames, start: int, length: int) -> np.ndarray:
         """The input, `length` frames wide, that begins at frame `start` of a recording."""

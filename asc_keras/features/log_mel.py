@@ -1,6 +1,6 @@
 """Log-mel spectrograms, with or without deltas."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -14,6 +14,7 @@ from asc_keras.features.blocks import framed, padded
 from asc_keras.features.front_end import FRONT_ENDS, FrontEnd
 from asc_keras.features.mel import MelNorm, MelScale, mel_bank
 from asc_keras.features.spectrum import Window, band_spectrum, periodic_window
+from asc_keras.features.windows import looped, window_starts
 
 
 @FRONT_ENDS.register("log_mel")
@@ -74,12 +75,31 @@ class LogMel(FrontEnd):
     def taper(self) -> np.ndarray:
         return periodic_window(self.window, self.window_samples or self.fft_samples, self.fft_samples)
 
+    def shape_of(self, seconds: float) -> tuple[int, int]:
+        if self._is_overridden:
+            return super().shape_of(seconds)
+        return self._frames_in(round(seconds * self.sample_rate_hz)), self.bands
+
+    def waveform_windows(self, samples: np.ndarray, length: int) -> Iterator[np.ndarray]:
+        """`windows` for a file that takes `length` samples: the same frames, as the audio that they come from."""
+        frames = self._frames_in(len(samples))
+        whole_hops = np.pad(samples, (0, max(frames * self.hop_samples - len(samples), 0)), self.padding)
+        for start in window_starts(frames, self._frames_in(length)):
+            yield looped(whole_hops, start * self.hop_samples, length)
+
     def extract(self, samples: np.ndarray) -> np.ndarray:
         return self._log_mel([samples])
 
     def extract_blocks(self, blocks: Iterable[np.ndarray]) -> np.ndarray:
-        is_overridden = type(self).extract is not LogMel.extract
-        return super().extract_blocks(blocks) if is_overridden else self._log_mel(blocks)
+        return super().extract_blocks(blocks) if self._is_overridden else self._log_mel(blocks)
+
+    @property
+    def _is_overridden(self) -> bool:
+        """A subclass with an `extract` of its own gets none of the shortcuts that assume this one."""
+        return type(self).extract is not LogMel.extract
+
+    def _frames_in(self, samples: int) -> int:
+        return 1 + (samples - self.fft_samples % 2) // self.hop_samples
 
     def _log_mel(self, blocks: Iterable[np.ndarray]) -> np.ndarray:
         runs = framed(padded(blocks, self.fft_samples // 2, self.padding), self.fft_samples, self.hop_samples)

@@ -91,15 +91,16 @@ class OpenL3(FrontEnd):
     def spectrograms(self, blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
         """The network's inputs, a few windows at a time: float32 `(windows, bands, frames, 1)` in [-80, 0] dB."""
         lead = np.zeros(self.center * _WINDOW_SAMPLES // 2, np.float32)
-        for windows in framed(chain([lead], blocks), _WINDOW_SAMPLES, self.hop_samples, fill=True):
+        for windows in framed(chain([lead], blocks), _WINDOW_SAMPLES, self.hop_samples, with_rest=True):
             for start in range(0, len(windows), _WINDOWS_AT_ONCE):
                 yield np.stack([self._decibels(each).T[..., None] for each in windows[start:][:_WINDOWS_AT_ONCE]])
 
     def _decibels(self, window: np.ndarray) -> np.ndarray:
         """Padding and the reference level belong to each window, so windows cannot share their frames."""
         is_legacy_mel = self.variant == "legacy" and self.input_type != "linear"
-        fft_samples, padding = (512, (0, 0)) if self.input_type == "linear" else (2048, _PADDING[self.variant])
-        frames = np.lib.stride_tricks.sliding_window_view(np.pad(window, padding), fft_samples)[::_STFT_HOP]
+        fft_samples, (before, after) = (512, (0, 0)) if self.input_type == "linear" else (2048, _PADDING[self.variant])
+        window = np.pad(window, (before, _WINDOW_SAMPLES - len(window) + after))
+        frames = np.lib.stride_tricks.sliding_window_view(window, fft_samples)[::_STFT_HOP]
         taper = periodic_window("hann", fft_samples, fft_samples)
         bands = band_spectrum(frames, taper, self._bank(), power=2 if is_legacy_mel else 1)
         decibels = 10 * np.log10(np.maximum(np.sqrt(bands) if is_legacy_mel else bands, 1e-10))

@@ -1,5 +1,7 @@
 """Any model's inference as a TensorFlow graph."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import keras
@@ -7,20 +9,48 @@ import keras
 from asc_keras.common.errors import InputError
 
 
-def traced(model: keras.Model, input_shape: tuple[int, ...]) -> Any:
-    """A concrete `tf.function` of a batch of one example.
+def traced(model: keras.Model, input_shape: tuple[int, ...] | None) -> Any:
+    """A concrete float32 `tf.function` from the inputs, for a batch of one, to a list of the outputs.
+
+    Args:
+        input_shape: The shape of the model's only input, without the batch, where the model leaves it open.
 
     Raises:
         InputError: If the model cannot take that shape.
     """
     import tensorflow as tf
 
-    forward = tf.function(lambda x: model(x, training=False), autograph=False)
+    declared = getattr(model, "inputs", None) or []  # A subclassed model declares none.
+    built_for = [tuple(each.shape[1:]) for each in declared]
+    shapes = [tuple(input_shape)] if input_shape and len(declared) <= 1 else built_for
+    if not shapes or any(None in shape for shape in shapes):
+        raise InputError(f"{model.name} leaves its input's size open; pass input_shape with every size fixed")
+    dtypes = [each.dtype if "float" not in each.dtype else "float32" for each in declared] or ["float32"]
+
+    def forward(*inputs: Any) -> list[Any]:
+        structured = keras.tree.pack_sequence_as(model.input, inputs) if len(inputs) > 1 else inputs[0]
+        return keras.tree.flatten(model(structured, training=False))
+
+    specs = [tf.TensorSpec((1, *shape), dtype) for shape, dtype in zip(shapes, dtypes, strict=True)]
     try:
-        return forward.get_concrete_function(tf.TensorSpec((1, *input_shape)))
+        with _in_float32(model):
+            return tf.function(forward, autograph=False).get_concrete_function(*specs)
     except ValueError:
-        built_for = model.input_shape[1:]
-        remedy = "make it longer" if None in built_for else "use that shape"
-        raise InputError(
-            f"{model.name}, built for {built_for}, cannot take an input of {input_shape}; {remedy}"
-        ) from None
+        remedy = "make it longer" if built_for and None in built_for[0] else "use the shape that it was built for"
+        raise InputError(f"{model.name} cannot take an input of {shapes[0]}; {remedy}") from None
+
+
+def all_layers(model: keras.Model) -> list[keras.Layer]:
+    return model._flatten_layers()  # Keras has no public way into a custom layer's own layers.
+
+
+@contextmanager
+def _in_float32(model: keras.Model) -> Iterator[None]:
+    mixed = [(layer, layer.dtype_policy) for layer in all_layers(model) if layer.dtype_policy.name.startswith("mixed")]
+    for layer, _ in mixed:
+        layer.dtype_policy = "float32"
+    try:
+        yield
+    finally:
+        for layer, policy in mixed:
+            layer.dtype_policy = policy

@@ -1,14 +1,20 @@
 """What a model file says about itself."""
 
 import json
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Self
+from functools import cached_property
+from typing import Literal, Self
+
+import numpy as np
 
 from asc_keras.common.errors import InputError
-from asc_keras.features import FrontEnd, front_end_from
+from asc_keras.features import FrontEnd, LogMel, front_end_from
 
 FORMAT = 1
 ENTRY = "asc_keras.json"  # In a `.tflite` file's metadata, and in a `.keras` archive.
+
+InputForm = Literal["features", "waveform"]
 
 
 @dataclass(frozen=True)
@@ -17,30 +23,60 @@ class ModelCard:
 
     Attributes:
         labels: In the order of the network's outputs.
-        input_shape: `(bands, frames, channels)` of one window.
+        seconds: The length of one input.
+        input: Whether the file takes the front end's features, or has the front end inside it.
     """
 
     labels: tuple[str, ...]
     front_end: FrontEnd
-    input_shape: tuple[int, ...]
+    seconds: float
+    input: InputForm = "features"
 
-    def check_fits(self, output_shape: tuple[int, ...]) -> None:
-        """Refuse labels or a front end that cannot belong to a network with this output."""
-        if output_shape != (len(self.labels),) or len(set(self.labels)) != len(self.labels):
+    @cached_property
+    def input_shape(self) -> tuple[int, int, int]:
+        """`(bands, frames, channels)` of one input's features."""
+        return self.front_end.input_shape(self.seconds)
+
+    @property
+    def samples(self) -> int:
+        return round(self.seconds * self.front_end.sample_rate_hz)
+
+    def inputs(self, blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+        """What the network takes for one recording, which comes as blocks of mono samples at the right rate."""
+        if self.input == "waveform" and isinstance(self.front_end, LogMel):
+            return self.front_end.waveform_windows(np.concatenate(list(blocks)), self.samples)
+        return self.front_end.windows(self.front_end.extract_finite(blocks), self.input_shape[1])
+
+    @classmethod
+    def for_network(
+        cls,
+        labels: Sequence[str],
+        front_end: FrontEnd,
+        input_shape: tuple[int, ...],
+        output_shape: tuple[int, ...],
+        seconds: float | None,
+        input: InputForm,
+    ) -> Self:
+        """A card, if these labels and this front end can belong to a network of these shapes."""
+        if output_shape != (len(labels),) or len(set(labels)) != len(labels):
             raise InputError(f"the model's output is {output_shape}; pass one distinct label for each value")
-        bands, _, channels = self.front_end.input_shape(10)
-        if self.input_shape[::2] != (bands, channels):
+        if len(input_shape) != 3:
+            raise InputError(f"the model takes {input_shape}, not (bands, frames, channels); leave out labels")
+        card = cls(tuple(map(str, labels)), front_end, seconds or front_end.seconds_for(input_shape[1]), input)
+        if card.input_shape != input_shape:
             raise InputError(
-                f"the model takes {self.input_shape}, but the front end gives {bands} bands and {channels} "
-                "channels; pass the front end that it was trained with"
+                f"the model takes {input_shape}, but the front end gives {card.input_shape}; "
+                "pass the front end that it was trained with"
             )
+        return card
 
     def to_bytes(self) -> bytes:
         values = {
             "format": FORMAT,
             "labels": self.labels,
             "features": self.front_end.spec(),
-            "input_shape": self.input_shape,
+            "seconds": self.seconds,
+            "input": self.input,
         }
         return json.dumps(values, separators=(",", ":")).encode()
 
@@ -52,6 +88,6 @@ class ModelCard:
             values = json.loads(data)
             if values["format"] > FORMAT:
                 raise InputError(f"has format {values['format']}; upgrade asc-keras to open it")
-            return cls(tuple(values["labels"]), front_end_from(values["features"]), tuple(values["input_shape"]))
+            return cls(tuple(values["labels"]), front_end_from(values["features"]), values["seconds"], values["input"])
         except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError):
             raise InputError("has damaged labels or feature settings; export it again") from None

@@ -10,12 +10,11 @@ import xxhash
 
 from asc_keras.common.errors import InputError
 from asc_keras.common.files import PathLike, cache_folder, write_text
-from asc_keras.common.parallel import Workers, on_all_cores
+from asc_keras.common.parallel import Workers, all_good, on_all_cores
 from asc_keras.store.clip import StoredClip
 from asc_keras.store.hashes import content_hash, content_hashes
 
 FORMAT = 1
-_MOST_FAILURES_SHOWN = 50
 
 
 class Extractor(Protocol):
@@ -51,9 +50,10 @@ class FeatureStore:
             InputError: With a line for each bad file. The good files' features are kept.
         """
         hashes = content_hashes(paths)
-        failures = [each for each in hashes if isinstance(each, InputError)]
         files = {each: Path(path) for each, path in zip(hashes, paths, strict=True) if isinstance(each, str)}
-        stored = {each: clip for each in files if (clip := StoredClip.open(self._path(each)))}
+        stored: dict[str, StoredClip | InputError] = {
+            each: clip for each in files if (clip := StoredClip.open(self._path(each)))
+        }
         missing = [each for each in files if each not in stored]
         if missing:
             write_text(self.folder / "key.txt", self._extractor.store_key())
@@ -63,15 +63,9 @@ class FeatureStore:
             [(files[each], self._path(each)) for each in missing],
             self._extractor.workers,
         )
-        for each, result in zip(missing, results, strict=True):
-            if isinstance(result, InputError):
-                failures.append(result)
-            else:
-                stored[each] = result
-                self.extracted += 1
-        if failures:
-            raise _together(failures)
-        return [stored[str(each)] for each in hashes]
+        stored.update(zip(missing, results, strict=True))
+        self.extracted += sum(isinstance(each, StoredClip) for each in results)
+        return all_good([stored[each] if isinstance(each, str) else each for each in hashes])
 
     def _path(self, audio_hash: str) -> Path:
         return self.folder.joinpath(audio_hash[:2], audio_hash)
@@ -83,10 +77,3 @@ def _extract(extractor: Extractor, source_and_target: tuple[Path, Path]) -> Stor
     if content_hash(source) != target.name:
         raise InputError(f"{source}: changed while it was being read; run again once it is complete")
     return StoredClip.write(target, values, seconds)
-
-
-def _together(failures: list[InputError]) -> InputError:
-    lines = [str(failure) for failure in failures[:_MOST_FAILURES_SHOWN]]
-    if len(failures) > len(lines):
-        lines.append(f"and {len(failures) - len(lines)} more files that cannot be used")
-    return InputError("\n".join(lines))

@@ -1,5 +1,7 @@
 """Running a model."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from ai_edge_litert import interpreter as litert
 
@@ -8,10 +10,11 @@ from asc_keras.common.progress import hushed
 
 
 class Interpreter:
-    """A model with one input and one output, as a function of one example. Threads may share it.
+    """A loaded model. Threads may share it.
 
     Attributes:
-        input_shape: Without the batch.
+        inputs: The shape and dtype of each.
+        partitions: How many pieces of the graph XNNPACK runs.
     """
 
     def __init__(self, content: bytes, *, threads: int = 1) -> None:
@@ -22,21 +25,28 @@ class Interpreter:
         except (ValueError, RuntimeError) as error:
             reason = str(error).strip().splitlines()[0]
             raise InputError(f"is damaged or needs another runtime ({reason}); export it again") from None
-        source, target = first.get_input_details()[0], first.get_output_details()[0]
-        self._input, self._output = source["index"], target["index"]
-        self.input_shape: tuple[int, ...] = tuple(source["shape"][1:].tolist())
+        inputs = first.get_input_details()
+        self._inputs = [each["index"] for each in inputs]
+        self._outputs = [each["index"] for each in first.get_output_details()]
+        self.inputs = [(tuple(each["shape"].tolist()), np.dtype(each["dtype"])) for each in inputs]
+        self.partitions = sum(each["op_name"] == "DELEGATE" for each in first._get_ops_details())
         self._idle = [first]
 
     def __call__(self, example: np.ndarray) -> np.ndarray:
+        """The first output for one example of a model with one input."""
+        return self.run([example])[0][0]
+
+    def run(self, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
         try:
             interpreter = self._idle.pop()
         except IndexError:  # Other threads hold them all.
             interpreter = self._start()
-        interpreter.tensor(self._input)()[0] = example
+        for index, values in zip(self._inputs, inputs, strict=True):
+            interpreter.tensor(index)()[...] = values
         interpreter.invoke()
-        output = interpreter.get_tensor(self._output)[0]
+        outputs = [interpreter.get_tensor(index) for index in self._outputs]
         self._idle.append(interpreter)
-        return output
+        return outputs
 
     def _start(self) -> litert.Interpreter:
         interpreter = litert.Interpreter(model_content=self._content, num_threads=self._threads)

@@ -6,6 +6,8 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from asc_keras.models.tracing import all_layers
+
 
 class StatisticsSettler:
     """`settle_statistics` for one model, traced once however often it is called."""
@@ -13,7 +15,7 @@ class StatisticsSettler:
     def __init__(self, model: keras.Model) -> None:
         self._layers = [
             layer
-            for layer in model._flatten_layers()  # Keras has no public way into a custom layer's own layers.
+            for layer in all_layers(model)
             if isinstance(layer, keras.layers.BatchNormalization) and layer.trainable
         ]
 

@@ -25,5 +25,5 @@ def test_framing_blocks_is_framing_the_whole(sizes, length, hop, fill):
     whole, blocks = whole_and_blocks(sizes)
     spare = len(whole) - length
     count = 1 + (math.ceil(max(spare, 0) / hop) if fill else spare // hop)
-    expected = [np.pad(whole, (0, 99))[n * hop :][:length].tolist() for n in range(count)]
-    assert [frame.tolist() for run in framed(blocks, length, hop, fill=fill) for frame in run] == expected
+    expected = [whole[n * hop :][:length].tolist() for n in range(count)]
+    assert [frame.tolist() for run in framed(blocks, length, hop, with_rest=fill) for frame in run] == expected

@@ -1,0 +1,54 @@
+"""Convolutions in the form that XNNPACK runs fastest."""
+
+import numpy as np
+
+from asc_keras.export.passes.operators import (
+    CONV,
+    DEPTHWISE,
+    activation_of,
+    added_channels,
+    convolution,
+    is_convolution,
+    is_pointwise,
+    strides_of,
+    values_of,
+)
+from asc_keras.tflite import Graph, Operator
+
+_MOST_VALUES_SUMMED, _MOST_FILTERS = 64, 32
+
+
+def merge_narrow_separable(graph: Graph, pointwise: Operator) -> list[Operator] | None:
+    """A depthwise and a 1x1 convolution become one dense one, if each output sums few enough values.
+
+    That is more arithmetic, but a narrow depthwise convolution spends its time on addresses, not sums.
+    """
+    if not is_pointwise(pointwise, CONV):
+        return None
+    depthwise = graph.feeding_only(pointwise)
+    if depthwise is None or not is_convolution(depthwise, DEPTHWISE) or activation_of(depthwise):
+        return None
+    x, y = depthwise.inputs[0], pointwise.outputs[0]
+    if values_of(depthwise.inputs[1]).size > _MOST_VALUES_SUMMED or y.shape[-1] > _MOST_FILTERS:
+        return None
+    taps, tap_bias, mixing, bias = map(values_of, (*depthwise.inputs[1:], *pointwise.inputs[1:]))
+    return [
+        convolution(
+            CONV,
+            x,
+            mixing * taps,
+            mixing[:, 0, 0] @ tap_bias + bias,
+            y,
+            strides=strides_of(depthwise),
+            padding=depthwise.options.padding,
+            activation=activation_of(pointwise),
+        )
+    ]
+
+
+def channel_padding_as_convolution(graph: Graph, pad: Operator, *, widest: int) -> list[Operator] | None:
+    """Padding few channels takes a call for each position, which is slower than multiplying by an identity."""
+    if not added_channels(pad) or pad.inputs[0].shape[-1] > widest or pad.outputs[0].shape[-1] > 2 * widest:
+        return None
+    x, y = pad.inputs[0], pad.outputs[0]
+    return [convolution(CONV, x, np.eye(y.shape[-1], x.shape[-1])[:, None, None], np.zeros(y.shape[-1]), y)]
