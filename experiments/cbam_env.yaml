@@ -11,6 +11,7 @@ training:
   batch_size: 20
   learning_rate: 1e-3
   crop_fraction: 1
+  balance_classes: false
   loss: {name: focal, gamma: 2.0, alpha: 0.2}
   optimizer: adam
   schedule: constant

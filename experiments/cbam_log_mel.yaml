@@ -7,4 +7,5 @@ augmentations:
 training:
   epochs: 60
   crop_fraction: 0.5
+  balance_classes: true
   schedule: {name: cosine, warmup_epochs: 2}

@@ -10,6 +10,7 @@ training:
   learning_rate: 1e-3
   crop_fraction: 0.001  # It learns from single frames,
   crops_per_clip: 96  # as many in an epoch as a clip of 10 s has.
+  balance_classes: false
   loss: cross_entropy
   optimizer: adam
   schedule: constant

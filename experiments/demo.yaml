@@ -4,3 +4,4 @@ data: <synthetic>
 training:
   epochs: 14
   batch_size: 16
+  balance_classes: true

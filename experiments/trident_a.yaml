@@ -16,6 +16,7 @@ training:
   batch_size: 64
   learning_rate: 0.1
   crop_fraction: 0.5
+  balance_classes: false
   loss: {name: focal, gamma: 2.0, alpha: 0.25}
   optimizer: {name: sgd, momentum: 0.9}
   schedule: {name: cosine_restarts, min_learning_rate: 1e-5, first_cycle_epochs: 2, restart_factor: 0.9}

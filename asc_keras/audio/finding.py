@@ -12,8 +12,8 @@ SUFFIXES = (
 )
 
 
-def find(folder: Path, suffixes: Collection[str] = SUFFIXES) -> list[Path]:
-    """The recordings at any depth under a folder, sorted. Links are followed, each folder once."""
+def find(folder: Path, suffixes: Collection[str] | None = SUFFIXES) -> list[Path]:
+    """The recordings (with None, all files) under a folder, sorted. Links are followed, each folder once."""
     found: list[Path] = []
     visited = set()
     for parent, subfolders, names in os.walk(folder, followlinks=True, onerror=_unreadable):
@@ -21,12 +21,16 @@ def find(folder: Path, suffixes: Collection[str] = SUFFIXES) -> list[Path]:
             subfolders.clear()
             continue
         visited.add(real)
-        subfolders[:] = sorted(filter(_is_visible, subfolders))
-        found += [Path(parent, name) for name in names if _is_visible(name)]
-    return sorted(path for path in found if path.suffix.lower() in suffixes)
+        subfolders[:] = sorted(filter(is_visible, subfolders))
+        if remote := [
+            name for name in names if name.endswith(".icloud") and Path(name[:-7]).suffix.lower() in SUFFIXES
+        ]:
+            raise InputError(f"{parent}: {remote[0][1:-7]} is still in iCloud; download the folder first")
+        found += [Path(parent, name) for name in names if is_visible(name)]
+    return sorted(path for path in found if suffixes is None or path.suffix.lower() in suffixes)
 
 
-def _is_visible(name: str) -> bool:
+def is_visible(name: str) -> bool:
     """False for what operating systems and archivers leave beside a user's files."""
     return not name.startswith(".") and name not in ("__MACOSX", "@eaDir", "$RECYCLE.BIN")
 

@@ -16,6 +16,10 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"{self.prog}: {message}; see --help\n")
 
 
+def fold(text: str) -> int | str:
+    return text if text == "all" else int(text)
+
+
 def parser() -> argparse.ArgumentParser:
     root = _Parser(prog="asc-keras", description="Train small acoustic scene classifiers, and ship them.")
     root.add_argument("--version", action="version", version=__version__)
@@ -37,15 +41,20 @@ def parser() -> argparse.ArgumentParser:
     run = command("run", "extract features, train, export and score; given again, resume")
     _add_experiment(run)
     run.add_argument("--out", metavar="RUN", help="the run folder (default: runs/EXPERIMENT)")
-    run.add_argument("--fold", type=int, metavar="K", help="test on this fold")
+    run.add_argument("--fold", type=fold, metavar="K|all", help="test on this fold, or on each in turn")
     run.add_argument("--final", action="store_true", help="train on every labelled clip, and write no scores")
 
     _add_experiment(command("features", "extract features ahead of a run"))
+
+    inspect = command("inspect", "count files and minutes by class and side, and look for give-aways")
+    _add_experiment(inspect)
+    inspect.add_argument("--fold", type=int, metavar="K", help="with this fold as the test set")
 
     evaluate = command("evaluate", "score a model on labelled clips")
     evaluate.add_argument("model", help=_MODEL)
     evaluate.add_argument("--data", required=True, metavar="PATH", help=_DATA)
     evaluate.add_argument("--fold", type=int, metavar="K", help="score this fold")
+    evaluate.add_argument("--include-training", action="store_true", help="score clips that trained the model too")
 
     size = command("size", "count values, bytes and MACs; exit with 1 if over budget")
     size.add_argument("model", help=f"{_MODEL}, or a model's name")
@@ -83,7 +92,7 @@ def parser() -> argparse.ArgumentParser:
 
 
 def _add_experiment(command: argparse.ArgumentParser) -> None:
-    command.add_argument("experiment", nargs="?", default="demo", help=f"{_EXPERIMENT} (default: %(default)s)")
+    command.add_argument("experiment", nargs="?", help=f"{_EXPERIMENT} (default: own_data, or without --data, demo)")
     command.add_argument("--data", metavar="PATH", help=_DATA)
     command.add_argument(
         "--set", action="append", default=[], metavar="KEY=VALUE", help="change a setting: training.epochs=62"

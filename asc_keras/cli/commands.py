@@ -8,6 +8,7 @@ from typing import Any
 import asc_keras
 from asc_keras.cli import output
 from asc_keras.common.errors import InputError, about
+from asc_keras.common.text import table
 
 
 def dispatch(arguments: Namespace) -> int:
@@ -21,7 +22,7 @@ def _list(arguments: Namespace) -> None:
     rows = [
         {"name": name, "description": experiment.load_experiment(name).description} for name in experiment.bundled()
     ]
-    output.show(arguments, rows, output.table([list(row.values()) for row in rows], texts=2))
+    output.show(arguments, rows, table([list(row.values()) for row in rows], texts=2))
 
 
 def _init(arguments: Namespace) -> None:
@@ -39,6 +40,9 @@ def _run(arguments: Namespace) -> None:
         overrides=_overrides(arguments),
     )
     scores = folder.scores
+    if scores and arguments.fold == "all":
+        output.show(arguments, {"run": str(folder.path), **scores}, output.folds_text(scores))
+        return
     text = output.scores_text(scores) if scores else ["No clips were held out, so there are no scores."]
     result = {"run": str(folder.path), "model": str(folder.tflite_model), **(scores or {})}
     output.show(arguments, result, [*text, "", f"The model is {folder.tflite_model}"])
@@ -52,8 +56,17 @@ def _features(arguments: Namespace) -> None:
     output.show(arguments, store, [text.format_map(store)])
 
 
+def _inspect(arguments: Namespace) -> None:
+    survey = asc_keras.experiment.inspect_data(
+        arguments.experiment, data=arguments.data, fold=arguments.fold, overrides=_overrides(arguments)
+    )
+    output.show(arguments, asdict(survey), survey.lines())
+
+
 def _evaluate(arguments: Namespace) -> None:
-    scores = asc_keras.evaluate(arguments.model, arguments.data, fold=arguments.fold)
+    scores = asc_keras.evaluate(
+        arguments.model, arguments.data, fold=arguments.fold, include_training=arguments.include_training
+    )
     output.show(arguments, scores, output.scores_text(scores))
 
 
@@ -110,6 +123,7 @@ _COMMANDS: dict[str, Callable[[Namespace], int | None]] = {
     "init": _init,
     "run": _run,
     "features": _features,
+    "inspect": _inspect,
     "evaluate": _evaluate,
     "size": _size,
     "export": _export,

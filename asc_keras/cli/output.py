@@ -3,14 +3,13 @@
 import json
 import sys
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from asc_keras.common.progress import printable
+from asc_keras.common.text import printable, table
 
 if TYPE_CHECKING:
     from asc_keras.complexity import Complexity
-    from asc_keras.evaluation import GroupScores, Scores
 
 _WIDEST_CONFUSION = 20
 _STRICTER_2021_BYTES = 128_000
@@ -28,38 +27,51 @@ def complain(problem: object) -> None:
         print(f"asc-keras: {printable(line)}", file=sys.stderr)
 
 
-def table(rows: Sequence[Sequence[str]], *, texts: int = 1) -> list[str]:
-    """Aligned lines. The first `texts` columns keep to the left, and the numbers after them to the right."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return [
-        "  ".join(
-            cell.ljust(width) if column < texts else cell.rjust(width)
-            for column, (cell, width) in enumerate(zip(row, widths, strict=True))
-        ).rstrip()
-        for row in rows
-    ]
+def scores_text(scores: Mapping[str, Any]) -> list[str]:
+    def row(name: str, group: Mapping[str, Any]) -> list[str]:
+        interval = "{:.0%} to {:.0%}".format(*group["interval"])
+        return [name, f"{group['clips']:,}", f"{group['accuracy']:.1%}", interval, f"{group['log_loss']:.3f}"]
 
-
-def scores_text(scores: "Scores") -> list[str]:
-    def row(name: str, group: "GroupScores") -> list[str]:
-        return [name, f"{group['clips']:,}", f"{group['accuracy']:.1%}", f"{group['log_loss']:.3f}"]
-
-    rows = [
-        ["", "clips", "accuracy", "log loss"],
-        *(row(name, group) for name, group in scores["classes"].items()),
-    ]
+    rows = [row(name, group) for name, group in scores["classes"].items()]
     rows += [row(f"device {name}", group) for name, group in scores["devices"].items()]
-    lines = table([*rows, row("all (macro accuracy)", scores)])
+    lines = table([["", "clips", "accuracy", "95% interval", "log loss"], *rows, row("all (macro accuracy)", scores)])
     if "float_accuracy" in scores:
-        lines.append(f"The float model's accuracy is {dict(scores)['float_accuracy']:.1%}.")
-    if len(labels := scores["labels"]) <= _WIDEST_CONFUSION:
-        numbers = [str(number) for number in range(1, len(labels) + 1)]
-        counts = [
-            [f"{number:>2} {label}", *(str(count or ".") for count in line)]
-            for number, label, line in zip(numbers, labels, scores["confusion"], strict=True)
-        ]
-        lines = [*table([["true \\ predicted", *numbers], *counts]), "", *lines]
+        lines.append(f"The float model's accuracy is {scores['float_accuracy']:.1%}.")
+    return [*_confusion_text(scores), *_coverage_text(scores), "", *lines]
+
+
+def _confusion_text(scores: Mapping[str, Any]) -> list[str]:
+    if len(labels := scores["labels"]) > _WIDEST_CONFUSION:
+        return []
+    numbers = [str(number) for number in range(1, len(labels) + 1)]
+    counts = [
+        [f"{number:>2} {label}", *(str(count or ".") for count in line)]
+        for number, label, line in zip(numbers, labels, scores["confusion"], strict=True)
+    ]
+    return [*table([["true \\ predicted", *numbers], *counts]), ""]
+
+
+def _coverage_text(scores: Mapping[str, Any]) -> list[str]:
+    suggested = scores.get("suggested_threshold")
+    shown = [each for each in scores["coverage"] if each["threshold"] in (0, 0.3, 0.5, 0.7, 0.9, suggested)]
+    forms = [
+        ("min confidence", "{threshold:.2f}"),
+        ("answered", "{coverage:.0%}"),
+        ("of those, right", "{accuracy:.1%}"),
+    ]
+    lines = table([[title, *(form.format_map(each) for each in shown)] for title, form in forms])
+    if suggested is not None:
+        lines.append(f"The validation clips suggest: predict --min-confidence {suggested:g}")
+    elif "suggested_threshold" in scores:
+        lines.append("No threshold makes 95% of the answers on the validation clips right.")
     return lines
+
+
+def folds_text(summary: Mapping[str, Any]) -> list[str]:
+    named = {f"fold {fold}": scores for fold, scores in summary["folds"].items()}
+    named |= {"mean": summary, "standard deviation": summary["standard_deviation"]}
+    rows = [[name, f"{each['accuracy']:.1%}", f"{each['log_loss']:.3f}"] for name, each in named.items() if each]
+    return table([["", "accuracy", "log loss"], *rows])
 
 
 def size_text(size: "Complexity") -> list[str]:

@@ -8,7 +8,7 @@ from pathlib import Path
 import asc_keras
 from asc_keras.cli import output
 from asc_keras.common.errors import InputError
-from asc_keras.common.progress import printable
+from asc_keras.common.text import aligned, printable, width
 from asc_keras.runtime import Classifier, Prediction
 
 Row = tuple[Path, Prediction]
@@ -79,12 +79,12 @@ def _print_json(rows: Iterable[Row]) -> None:
 
 
 def _print_table(rows: Iterable[Row], files: list[Path], labels: tuple[str, ...]) -> None:
-    file_width = max(len(printable(str(each))) for each in (*files, "file"))
-    label_width = max(len(printable(each)) for each in (*labels, _NOT_SURE))
+    file_width = max(width(str(each)) for each in (*files, "file"))
+    label_width = max(width(each) for each in (*labels, _NOT_SURE))
 
     def line(file: str, span: tuple[str, ...], label: str, probability: str) -> str:
         times = "".join(f"{each:>10}" for each in span)
-        return f"{printable(file):{file_width}}{times}  {printable(label):{label_width}}  {probability:>11}"
+        return f"{aligned(file, file_width)}{times}  {aligned(label, label_width)}  {probability:>11}"
 
     for number, (path, each) in enumerate(rows):
         span = () if each.start is None else (f"{each.start:.2f}", f"{each.end:.2f}")

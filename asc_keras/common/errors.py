@@ -30,7 +30,7 @@ def about(where: object) -> Iterator[None]:
 def suggest(word: str, valid: Iterable[str]) -> str:
     """The remedy for an unknown name: the nearest valid one, or all of them when none is near."""
     choices = sorted(valid)
-    if nearest := get_close_matches(word, choices, n=1):
+    if nearest := get_close_matches(word.lower(), choices, n=1):
         return f"did you mean {nearest[0]}?"
     return f"use one of {', '.join(choices)}" if choices else "remove it"
 

@@ -9,6 +9,8 @@ from typing import Any
 
 from tqdm import tqdm
 
+from asc_keras.common.text import printable
+
 
 def note(text: str) -> None:
     print(printable(text), file=sys.stderr)
@@ -19,11 +21,6 @@ def bar(description: str, items: Iterable[Any] | None = None, **options: Any) ->
     interval_seconds = 0.2 if sys.stderr.isatty() else 10
     options = {"delay": 0.5, "mininterval": interval_seconds, "dynamic_ncols": True, **options}
     return tqdm(items, desc=description, **options)
-
-
-def printable(text: str) -> str:
-    """Text from a label or file name, with anything that a terminal would act on spelt out."""
-    return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
 
 
 @contextmanager

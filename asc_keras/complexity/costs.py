@@ -5,6 +5,8 @@ from typing import Literal, Self
 
 import numpy as np
 
+from asc_keras.common.errors import CheckFailed
+
 Precision = Literal["float16", "int8", "float32"]
 
 
@@ -59,6 +61,13 @@ class Complexity:
     @property
     def total(self) -> LayerCost:
         return LayerCost("total", self.parameters, self.bytes, self.macs)
+
+    def enforce(self, what: object) -> None:
+        if not self.within_budget:
+            raise CheckFailed(
+                f"{what} takes {self.bytes:,} B in {self.precision}, over the {self.max_bytes:,} B of {self.rules}; "
+                "make it smaller, or set budget: none"
+            )
 
     def plus(self, cost: LayerCost) -> Self:
         """The same with something that runs ahead of the model."""

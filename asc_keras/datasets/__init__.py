@@ -5,6 +5,7 @@ A table of clips is a `pandas.DataFrame` of text with the columns `filename` (ab
 """
 
 from asc_keras.datasets.sources import load
-from asc_keras.datasets.splits import given_split, split
+from asc_keras.datasets.splits import folds, given_split, has_split, split, units
+from asc_keras.datasets.surveying import Survey, survey
 
-__all__ = ["given_split", "load", "split"]
+__all__ = ["Survey", "folds", "given_split", "has_split", "load", "split", "survey", "units"]

@@ -1,6 +1,5 @@
 """Folders with a subfolder for each class."""
 
-import re
 import unicodedata
 from collections.abc import Collection
 from pathlib import Path
@@ -9,39 +8,49 @@ import pandas as pd
 
 from asc_keras import audio
 from asc_keras.common.errors import InputError, some
+from asc_keras.common.progress import note
 from asc_keras.datasets.table import SIDES, clip_table
 
-_ESC_NAME = re.compile(r"(?P<fold>[1-5])-(?P<recording>\d+)-[A-Z](-\d+)?")
+# Files that lie beside recordings and are plainly not recordings.
+_COMPANIONS = (
+    ".csv .db .docx .ini .jpeg .jpg .json .md .npz .pdf .pk .pkf .png .reapeaks .sfk .tsv .txt .xlsx .xml".split()
+)
 
 
 def read_class_folders(folder: Path, suffixes: Collection[str] = audio.SUFFIXES) -> pd.DataFrame:
-    """The clips of `folder/<label>/...`, or of `folder/<train|validation|test>/<label>/...`.
-
-    Files in one subfolder of a class form a group. ESC's file names give folds and groups.
-    """
+    """The clips of `folder/<label>/...`, or of `folder/<train|validation|test>/<label>/...`."""
     folder = folder.absolute()
-    paths = audio.find(folder, suffixes)
+    everything = audio.find(folder, None)
+    paths = [path for path in everything if path.suffix.lower() in suffixes]
     if not paths:
         raise InputError(
             f"{folder}: holds no {some(suffixes, 3)} files; give a TAU folder, class folders or a list file"
         )
     steps = {path: path.relative_to(folder).parts[:-1] for path in paths}
-    has_sides = all(len(each) > 1 and each[0].lower() in SIDES for each in steps.values() if each)
-    if loose := [path.name for path in paths if not steps[path]]:
+    tops = {each[0] for each in steps.values() if each}
+    sides = {SIDES.get(top.lower()) for top in tops}
+    has_sides = None not in sides
+    if not has_sides and {"train", "test"} <= sides:  # Alone, "train" is a scene like any other.
+        raise InputError(f"{folder}: has train and test folders beside others; move those out, or give a list file")
+    if loose := [str(path.relative_to(folder)) for path in paths if len(steps[path]) <= has_sides]:
         raise InputError(f"{folder}: no class folder holds {some(loose)}; move them into one, or give a list file")
-    esc_names = [match for path in paths if (match := _ESC_NAME.fullmatch(path.stem))]
-    rows = []
-    for path in paths:
-        label, *inside = steps[path][has_sides:]
-        rows.append(
+    _note_what_is_left(folder, everything, tops, suffixes)
+    return clip_table(
+        [
             {
                 "filename": str(path),
-                "label": unicodedata.normalize("NFC", label),
-                "group": "/".join(steps[path][: has_sides + 2]) if inside else "",
+                "label": unicodedata.normalize("NFC", steps[path][has_sides]),
                 "split": SIDES[steps[path][0].lower()] if has_sides else "",
             }
-        )
-    if len(esc_names) == len(paths):
-        for row, name in zip(rows, esc_names, strict=True):
-            row.update(fold=name["fold"], group=name["recording"])
-    return clip_table(rows)
+            for path in paths
+        ]
+    )
+
+
+def _note_what_is_left(folder: Path, files: list[Path], used_folders: set[str], suffixes: Collection[str]) -> None:
+    known = {*suffixes, *audio.SUFFIXES, *_COMPANIONS}
+    if others := [path.name for path in files if path.parent != folder and path.suffix.lower() not in known]:
+        note(f"passing over {some(others)}: not named like recordings")
+    folders = {path.name for path in folder.iterdir() if path.is_dir() and audio.is_visible(path.name)}
+    if empty := sorted(folders - used_folders):
+        note(f"passing over {some(empty)}: no recordings in there")

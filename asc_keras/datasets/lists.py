@@ -9,9 +9,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from asc_keras.common.errors import InputError
+from asc_keras.common.errors import InputError, about
 from asc_keras.common.files import read_text
 from asc_keras.common.tables import unquoted
+from asc_keras.datasets.locating import forgiving_locator
 from asc_keras.datasets.table import COLUMNS, SIDES, clip_table
 
 _SEPARATORS = "\t,;|"
@@ -22,16 +23,25 @@ _COLUMN_BY_LETTERS = {re.sub("_", "", name): _TAU_NAMES.get(name, name) for name
 
 def read_list(path: Path, root: Path | None = None) -> pd.DataFrame:
     """The clips of a list. File names are absolute, or relative to `root`, by default the list's folder."""
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers"):
+        raise InputError(f"{path}: is a workbook; save it as CSV in UTF-8")
     text = read_text(path)
     header_line, separator = _find_header(path, text)
     rows = _rows(path, text, header_line, separator)
     _refuse_first(path, rows, rows.filename == "", "has no filename; fill it in or remove the row")
     _refuse_first(path, rows, rows.label == "", "has no label; fill it in or remove the row")
     folder = (root or path.parent).absolute()
-    rows["filename"] = [_locate(str(folder), name) for name in rows.filename.tolist()]
+    if os.name != "nt":
+        on_windows = rows.filename.str.match(r"[A-Za-z]:[\\/]|\\\\")
+        _refuse_first(path, rows, on_windows, "names {filename}, on a Windows drive; make it relative to the list")
+    on_disk = forgiving_locator()
+    with about(path):
+        rows["filename"] = [on_disk(_joined(str(folder), name)) for name in rows.filename.tolist()]
     _refuse_first(path, rows, rows.filename.duplicated(), "repeats {filename}; keep one row for each file")
     rows["label"] = [unicodedata.normalize("NFC", label) for label in rows.label.tolist()]
     rows["fold"] = rows.fold.str.replace(r"^0*(\d+)([.,]0*)?$", r"\1", regex=True)
+    if (rows.fold != "").any() and (rows.split == "").all():
+        _refuse_first(path, rows, rows.fold == "", "has no fold, unlike other lines; fill it in")
     sides = rows.split.str.lower().map({**SIDES, "": ""})
     _refuse_first(path, rows, sides.isna(), "has the split {split}; use train, validation or test")
     return rows.assign(split=sides).reset_index(drop=True)
@@ -79,9 +89,9 @@ def _rows(path: Path, text: str, header_line: int, separator: str) -> pd.DataFra
     return table
 
 
-def _locate(folder: str, name: str) -> str:
+def _joined(folder: str, name: str) -> str:
     # os.path, since pathlib takes seconds over the 230,350 rows of TAU 2022.
-    return os.path.normpath(os.path.join(folder, name.replace("\\", "/")))  # noqa: PTH118
+    return os.path.normpath(os.path.join(folder, os.path.expanduser(name.replace("\\", "/"))))  # noqa: PTH111, PTH118
 
 
 def _refuse_first(path: Path, rows: pd.DataFrame, is_bad: pd.Series, complaint: str) -> None:

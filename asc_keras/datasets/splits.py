@@ -8,6 +8,19 @@ from scipy.sparse.csgraph import connected_components
 from asc_keras.common.errors import InputError, about, some
 
 
+def has_split(clips: pd.DataFrame) -> bool:
+    """Whether the data states sides or folds. Otherwise `split` draws them."""
+    return bool((clips[["split", "fold"]] != "").any(axis=None))
+
+
+def folds(clips: pd.DataFrame, drawn: int) -> list[int]:
+    """The data's own folds, or the numbers of those that `split` would draw."""
+    named = set(clips.fold) - {""}
+    if not all(each.isdecimal() for each in named) or (has_split(clips) and not named):
+        raise InputError("--fold all needs numbered folds, or data with no split of its own; leave it out")
+    return sorted(map(int, named)) or list(range(1, drawn + 1))
+
+
 def given_split(clips: pd.DataFrame, fold: int | None = None) -> pd.DataFrame:
     """The clips in use under the data's own split, or with `fold` as the test set.
 
@@ -26,13 +39,18 @@ def given_split(clips: pd.DataFrame, fold: int | None = None) -> pd.DataFrame:
 
 
 def split(
-    clips: pd.DataFrame, *, test_fraction: float = 0.2, validation_fraction: float = 0.0, seed: int = 0
+    clips: pd.DataFrame,
+    *,
+    fold: int | None = None,
+    folds: int = 5,
+    test_fraction: float = 0.2,
+    validation_fraction: float = 0.0,
+    seed: int = 0,
 ) -> pd.DataFrame:
     """Complete and check the `split` column.
 
-    Where the data has no split, a stratified test set is drawn; where it has no validation set, one is cut
-    from the training clips. A group stays on one side, and so do copies of a file if the table has an
-    `audio_hash` column.
+    Where the data has no split, a stratified test set is drawn, or with `fold`, one of `folds` stratified folds.
+    Where it has no validation set, one is cut from the training clips. Each of `units` stays on one side.
 
     Raises:
         InputError: If a class is too small, a test class has no training clips, or a given split leaks.
@@ -40,7 +58,9 @@ def split(
     if clips.label.nunique() < 2:
         raise InputError(f"has only the class {clips.label.iloc[0]}; a classifier needs two or more")
     rng = np.random.default_rng(seed)
-    labels, units = clips.label.to_numpy(), _units(clips)
+    if fold is not None:
+        clips = given_split(clips if has_split(clips) else _with_folds(clips, folds, rng), fold)
+    labels, tied = clips.label.to_numpy(), units(clips)
     sides = clips.split.to_numpy(dtype=object, copy=True)
     wanted = {"validation": 0 if "validation" in sides else validation_fraction}
     if (sides == "").all():
@@ -49,23 +69,32 @@ def split(
     for position, side in enumerate(cuts):
         pool = np.flatnonzero(sides == "train")
         with about(f"cannot spare a {side} clip"):
-            held = _hold_out(labels[pool], units[pool], wanted[side], rng, units_to_leave=len(cuts) - position)
+            held = _hold_out(labels[pool], tied[pool], wanted[side], rng, units_to_leave=len(cuts) - position)
         sides[pool[held]] = side
     clips = clips.assign(split=sides)
-    _check(clips, units)
+    _check(clips, tied)
     return clips
 
 
-def _units(clips: pd.DataFrame) -> np.ndarray:
+def units(clips: pd.DataFrame) -> np.ndarray:
     """A number for each clip, shared by clips that a group or identical content ties together."""
     rows = np.arange(len(clips))
     ties = [rows]
-    for column in clips.columns.intersection(["group", "audio_hash"]):
+    for column in clips.columns.intersection(["group", "audio_hash", "features_hash"]):
         first_alike = pd.Series(rows).groupby(clips[column].to_numpy()).transform("first")
         ties.append(np.where(clips[column] == "", rows, first_alike))
     targets = np.concatenate(ties)
     graph = coo_array((np.ones(len(targets)), (np.tile(rows, len(ties)), targets)))
     return connected_components(graph, directed=False)[1]
+
+
+def _with_folds(clips: pd.DataFrame, count: int, rng: np.random.Generator) -> pd.DataFrame:
+    labels, tied, fold = clips.label.to_numpy(), units(clips), np.ones(len(clips), int)
+    for left in range(count, 1, -1):
+        pool = np.flatnonzero(fold == 1)
+        with about(f"cannot make {count} folds"):
+            fold[pool[_hold_out(labels[pool], tied[pool], 1 / left, rng, units_to_leave=left - 1)]] = left
+    return clips.assign(fold=fold.astype(str))
 
 
 def _hold_out(

@@ -10,7 +10,7 @@ from asc_keras.experiment.run_folder import RunFolder
 from asc_keras.experiment.schema import Experiment
 from asc_keras.experiment.scoring import evaluate
 from asc_keras.experiment.sizing import size
-from asc_keras.experiment.stages import extract_features, run
+from asc_keras.experiment.stages import extract_features, inspect_data, run
 from asc_keras.experiment.timing import benchmark
 
 __all__ = [
@@ -23,6 +23,7 @@ __all__ = [
     "evaluate",
     "export_model",
     "extract_features",
+    "inspect_data",
     "load_classifier",
     "load_experiment",
     "load_model",

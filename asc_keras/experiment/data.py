@@ -15,14 +15,14 @@ from asc_keras.experiment.embeddings import with_network
 from asc_keras.experiment.schema import Experiment
 from asc_keras.features import FRONT_ENDS, FrontEnd
 from asc_keras.runtime import Classifier
-from asc_keras.store import FeatureStore, StoredClip
+from asc_keras.store import FeatureStore, StoredClip, clips_of_at_least
 
 _LONGEST_DEFAULT_SECONDS = 10.0
 
 
 @dataclass(frozen=True)
 class Clips:
-    """A table of clips with an `audio_hash` column, and each row's stored features."""
+    """A table of clips with hashes of their files and features, and each row's stored features."""
 
     table: pd.DataFrame
     stored: list[StoredClip]
@@ -32,7 +32,11 @@ class Clips:
         store = FeatureStore(front_end)
         stored = store.clips(table.filename.tolist())
         note(f"features: {len(stored):,} clips, of which {store.extracted:,} newly extracted")
-        return cls(table.assign(audio_hash=[clip.audio_hash for clip in stored]), stored)
+        hashes = {
+            "audio_hash": [clip.audio_hash for clip in stored],
+            "features_hash": [f"x{clip.checksum:x}" for clip in stored],
+        }
+        return cls(table.assign(**hashes), stored)
 
     def __len__(self) -> int:
         return len(self.table)
@@ -42,6 +46,12 @@ class Clips:
 
     def side(self, name: str) -> Self:
         return self.where(self.table.split == name)
+
+    def of_at_least(self, seconds: float, front_end: FrontEnd) -> Self:
+        return type(self)(self.table, clips_of_at_least(seconds, front_end, self.table.filename.tolist(), self.stored))
+
+    def survey(self) -> datasets.Survey:
+        return datasets.survey(self.table, [clip.seconds for clip in self.stored])
 
     def typical_seconds(self) -> float:
         return min(round(float(np.median([clip.seconds for clip in self.stored])), 2), _LONGEST_DEFAULT_SECONDS)
@@ -59,7 +69,8 @@ class Clips:
             "scoring", from_audio if classifier.card.input == "waveform" else from_store, range(len(self))
         )
         probabilities = np.array(all_good(rows))
-        return score(self.table.label, probabilities, classifier.labels, self.table.device), probabilities
+        table = self.table
+        return score(table.label, probabilities, classifier.labels, table.device, datasets.units(table)), probabilities
 
 
 def front_end_of(experiment: Experiment) -> FrontEnd:
@@ -81,12 +92,10 @@ def listed_clips(experiment: Experiment, front_end: FrontEnd) -> pd.DataFrame:
     if experiment.split.final and experiment.split.fold is not None:
         raise InputError("--final trains on every fold; leave out --fold or --final")
     table = all_clips(experiment, front_end)
+    if experiment.split.final:
+        return table.assign(split="train")
     with about(experiment.data):
-        return (
-            table.assign(split="train")
-            if experiment.split.final
-            else datasets.given_split(table, experiment.split.fold)
-        )
+        return datasets.given_split(table, experiment.split.fold) if datasets.has_split(table) else table
 
 
 def split_clips(experiment: Experiment, clips: Clips) -> Clips:
@@ -94,6 +103,8 @@ def split_clips(experiment: Experiment, clips: Clips) -> Clips:
     with about(experiment.data):
         table = datasets.split(
             clips.table,
+            fold=settings.fold,
+            folds=settings.folds,
             test_fraction=settings.test_fraction,
             validation_fraction=0 if settings.final else settings.validation_fraction,
             seed=settings.seed,

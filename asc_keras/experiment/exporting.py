@@ -20,7 +20,7 @@ from asc_keras.experiment.run_folder import RunFolder
 from asc_keras.features import OpenL3
 from asc_keras.runtime import Classifier, ModelCard, embedding
 from asc_keras.runtime.card import InputForm
-from asc_keras.store import FeatureStore, content_hashes
+from asc_keras.store import clips_of_at_least, content_hashes
 
 if TYPE_CHECKING:
     import keras
@@ -65,7 +65,7 @@ def export_model(
     exported = write_tflite(network, card, out, precision, training)
     if precision != "int8" or test.empty:
         return exported
-    clips = Clips.extract(test, card.front_end)
+    clips = Clips.extract(test, card.front_end).of_at_least(card.seconds, card.front_end)
     pair = (Classifier(out), keras_classifier(network, card))
     accuracy, float_accuracy = (clips.score(each)[0]["accuracy"] for each in pair)
     return replace(exported, accuracy=accuracy, float_accuracy=float_accuracy)
@@ -85,7 +85,10 @@ def write_tflite(
     else:
         if isinstance(front_end, OpenL3):
             _write_embedding(front_end, path, files)
-        examples = [next(front_end.windows(clip, card.input_shape[1])) for clip in FeatureStore(front_end).clips(files)]
+        examples = [
+            next(front_end.windows(clip, card.input_shape[1]))
+            for clip in clips_of_at_least(card.seconds, front_end, files)
+        ]
     export = to_tflite(
         model,
         path,
@@ -148,7 +151,7 @@ def _training_and_test(run: RunFolder | None, data: PathLike | None, card: Model
         return [], pd.DataFrame()
     training = tables[0].filename[tables[0].split != "test"].tolist()
     if run and data:
-        tested = run.hashes("test")
+        tested = set(run.clips("test").audio_hash)
         training = [name for name, each in zip(training, content_hashes(training), strict=True) if each not in tested]
     test = tables[-1][tables[-1].split == "test"]
     return training, test if all(Path(name).exists() for name in test.filename) else pd.DataFrame()

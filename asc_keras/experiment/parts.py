@@ -60,6 +60,7 @@ def recipe(experiment: Experiment, card: ModelCard, crop_shape: Shape) -> Recipe
         learning_rate=lambda epoch: schedule(epoch, training.epochs, training.learning_rate),
         epochs=training.epochs,
         seed=experiment.seed,
+        validate_every=training.validate_every,
     )
 
 

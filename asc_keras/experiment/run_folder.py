@@ -11,8 +11,7 @@ import xxhash
 import asc_keras
 from asc_keras.common.errors import InputError
 from asc_keras.common.files import PathLike, read_text, write_text
-from asc_keras.common.tables import write_table
-from asc_keras.evaluation import Scores
+from asc_keras.common.tables import unquoted, write_table
 from asc_keras.experiment import yaml_text
 from asc_keras.experiment.loading import load_experiment
 from asc_keras.experiment.schema import Experiment
@@ -34,6 +33,7 @@ class RunFolder:
         self.tflite_model = self.path / "model.tflite"
         self.predictions = self.path / "predictions.csv"
         self.metrics = self.path / "metrics.json"
+        self.summary = self.path / "summary.json"
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -42,9 +42,9 @@ class RunFolder:
         return f"RunFolder({str(self.path)!r})"
 
     @property
-    def scores(self) -> Scores | None:
-        """The exported file's scores on the test clips, if there were any."""
-        return _read_json(self.metrics) if self.metrics.exists() else None
+    def scores(self) -> dict[str, Any] | None:
+        """The exported file's scores on the test clips, if there were any; for all folds, their summary."""
+        return next((_read_json(path) for path in (self.metrics, self.summary) if path.exists()), None)
 
     def facts(self) -> dict[str, Any]:
         """The content of `run.json`; empty for a folder that is no run."""
@@ -56,10 +56,10 @@ class RunFolder:
     def add_facts(self, **facts: Any) -> None:
         write_json(self.record, {**self.facts(), **facts})
 
-    def hashes(self, *sides: str) -> set[str]:
-        """The content hashes of the clips on these sides of the split."""
-        clips = pd.read_csv(self.split, usecols=["split", "audio_hash"], dtype=str)
-        return set(clips.audio_hash[clips.split.isin(sides)])
+    def clips(self, *sides: str) -> pd.DataFrame:
+        """The rows of `split.csv` on these sides."""
+        clips = pd.read_csv(self.split, dtype=str, keep_default_na=False).map(unquoted)
+        return clips[clips.split.isin(sides)]
 
     def check_usable(self, experiment: Experiment) -> None:
         """Refuse, before any work, a folder that holds something else. A setting left open matches any."""

@@ -1,4 +1,4 @@
-"""Every key of an experiment. The defaults are the Trident report's settings for ResNet A."""
+"""Every key of an experiment. The defaults are the Trident report's settings for ResNet A, with balanced classes."""
 
 from typing import Annotated, Any, Literal
 
@@ -27,6 +27,7 @@ class Choice(Settings):
 
 class Split(Settings):
     fold: NonNegativeInt | None = Field(default=None, description="The fold to test on.")
+    folds: Annotated[int, Field(ge=2, le=100)] = Field(default=5, description="How many to draw, for data without any.")
     final: bool = Field(default=False, description="Train on every labelled clip, and write no scores.")
     test_fraction: Fraction = Field(default=0.2, description="The share to test on, where the data has no split.")
     validation_fraction: Fraction = Field(
@@ -49,6 +50,8 @@ class Training(Settings):
     max_crops_per_recording: PositiveInt = Field(
         default=8, description="A long recording counts as at most this many clips."
     )
+    balance_classes: bool = Field(default=True, description="Give each class the same share of an epoch.")
+    validate_every: PositiveInt = Field(default=1, description="Epochs between scores on the validation clips.")
     precision: Literal["auto", "float32", "mixed_bfloat16"] = Field(
         default="auto", description="`auto` is bfloat16 for built-in models on a CPU that has it, else float32."
     )

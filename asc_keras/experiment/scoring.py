@@ -1,5 +1,7 @@
 """Scoring a finished model on labelled clips."""
 
+import pandas as pd
+
 from asc_keras import datasets
 from asc_keras.common.errors import InputError, about, some
 from asc_keras.common.files import PathLike
@@ -7,27 +9,40 @@ from asc_keras.common.progress import note
 from asc_keras.evaluation import Scores
 from asc_keras.experiment.data import Clips
 from asc_keras.experiment.opening import load_classifier, run_of
+from asc_keras.experiment.run_folder import RunFolder
 
 
-def evaluate(model: PathLike, data: PathLike, *, fold: int | None = None) -> Scores:
+def evaluate(model: PathLike, data: PathLike, *, fold: int | None = None, include_training: bool = False) -> Scores:
     """Score a model on the data's test clips, or on all of them where it has no split.
 
-    For a model in its run folder, clips that it was trained on are left out.
+    For a model in its run folder, the clips that it was trained on are left out, with their copies and groups.
+
+    Args:
+        include_training: Leave nothing out, and without `fold`, score every side of the data's split.
     """
     classifier = load_classifier(model)
     front_end = classifier.card.front_end
     table = datasets.load(data, suffix=front_end.precomputed_suffix)
     with about(data):
-        table = datasets.given_split(table, fold)
-        table = table[table.split.isin(["test", ""])]
+        if fold is not None or not include_training:
+            table = datasets.given_split(table, fold)
+            table = table[table.split.isin(["test", ""])]
         if table.empty:
             raise InputError("has no test clips; give data that the model has not seen")
         if unknown := sorted(set(table.label) - set(classifier.labels)):
             raise InputError(f"the model has no class {some(unknown)}; it knows {some(classifier.labels, 12)}")
     clips = Clips.extract(table, front_end)
-    if (folder := run_of(model)) and (seen := clips.table.audio_hash.isin(folder.hashes("train", "validation"))).any():
+    if not include_training and (folder := run_of(model)) and (seen := _is_seen(clips.table, folder)).any():
         if seen.all():
-            raise InputError(f"{data}: {model} was trained on all of these clips; give data that it has not seen")
-        note(f"leaving out {seen.sum():,} clips that the model was trained on")
+            raise InputError(f"{data}: {model} was trained on all of these clips; give others, or --include-training")
+        note(f"leaving out {seen.sum():,} clips that the model was trained on, or on their groups")
         clips = clips.where(~seen)
-    return clips.score(classifier)[0]
+    if absent := sorted(set(classifier.labels) - set(clips.table.label)):
+        note(f"there are no clips of {some(absent)}, so the scores are over the other classes")
+    return clips.of_at_least(classifier.card.seconds, front_end).score(classifier)[0]
+
+
+def _is_seen(clips: pd.DataFrame, run: RunFolder) -> pd.Series:
+    trained = run.clips("train", "validation")
+    in_group = (clips.group != "") & (clips.label + "/" + clips.group).isin(trained.label + "/" + trained.group)
+    return clips.audio_hash.isin(trained.audio_hash) | clips.features_hash.isin(trained.features_hash) | in_group

@@ -1,47 +1,48 @@
 """The main job: features, training, export, size check and scores."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, Literal
 
+from asc_keras import datasets
 from asc_keras.common.errors import CheckFailed
 from asc_keras.common.files import PathLike
 from asc_keras.common.progress import note
 from asc_keras.common.tables import write_table
-from asc_keras.complexity import Complexity, measure
-from asc_keras.evaluation import Scores, predictions_table
+from asc_keras.complexity import measure
+from asc_keras.evaluation import predictions_table, suggest_threshold
+from asc_keras.experiment.cross_validation import cross_validate
 from asc_keras.experiment.data import Clips, all_clips, front_end_of, listed_clips, split_clips
 from asc_keras.experiment.exporting import write_tflite
 from asc_keras.experiment.loading import load_experiment
-from asc_keras.experiment.opening import keras_classifier, load_classifier, open_keras
+from asc_keras.experiment.opening import load_classifier, open_keras
 from asc_keras.experiment.run_folder import RunFolder, write_json
 from asc_keras.experiment.schema import Choice, Experiment
 from asc_keras.experiment.startup import start_tensorflow
 from asc_keras.features import FrontEnd, OpenL3
-from asc_keras.runtime import Classifier, ModelCard
+from asc_keras.runtime import Classifier
 from asc_keras.store import FeatureStore
 
-if TYPE_CHECKING:
-    import keras
+Overrides = Mapping[str, Any] | None
 
 
 def run(
-    experiment: PathLike = "demo",
+    experiment: PathLike | None = None,
     *,
     data: PathLike | None = None,
     out: PathLike | None = None,
-    fold: int | None = None,
+    fold: int | Literal["all"] | None = None,
     final: bool = False,
-    overrides: Mapping[str, Any] | None = None,
+    overrides: Overrides = None,
 ) -> RunFolder:
     """Take an experiment from audio to a scored `.tflite` file. Given again, it resumes.
 
     Args:
-        experiment: A bundled experiment's name, or a YAML file.
+        experiment: A bundled experiment's name, or a YAML file. By default `own_data`, or without data, `demo`.
         data: A TAU folder, a folder of class folders, or a list file.
         out: The run folder; by default `runs/<experiment>`.
-        fold: The fold to test on.
+        fold: The fold to test on. `"all"` makes a run `fold-K` for each, under one summary.
         final: Train on every labelled clip, and write no scores.
         overrides: Settings by dotted key, such as `{"training.epochs": 62}`.
 
@@ -49,42 +50,20 @@ def run(
         InputError: If a setting or a file cannot be used.
         CheckFailed: If the model is over its budget, diverges, or differs from its export.
     """
-    arguments = {"data": data, "split.fold": fold, "split.final": final or None}
-    settings = load_experiment(experiment, _with_arguments(overrides, arguments))
-    folder = RunFolder(Path("runs", Path(experiment).stem) if out is None else out)
-    front_end = front_end_of(settings)
-    table = listed_clips(settings, front_end)
-    settings = settings.model_copy(update={"features": Choice(**front_end.spec())})
-    start_tensorflow()
-    from asc_keras.experiment import parts
-    from asc_keras.export.waveform import checked_log_mel
-
-    settings = parts.with_all_options(settings)
-    folder.check_usable(settings)
-    if settings.export.input == "waveform":
-        checked_log_mel(front_end)
-    if isinstance(front_end, OpenL3) and settings.budget != "none":
-        raise CheckFailed(f"OpenL3 alone takes 9 MB, over the budget of {settings.budget}; set budget: none")
-    clips = split_clips(settings, Clips.extract(table, front_end))
-    if settings.clip_seconds is None:
-        settings = settings.model_copy(update={"clip_seconds": clips.side("train").typical_seconds()})
-    folder.begin(settings, clips.table, parts.own_code(settings))
-    if not folder.keras_model.exists():
-        _train(settings, front_end, clips, folder)
-    if not folder.tflite_model.exists():
-        _export(settings, front_end, clips.side("train"), folder)
-    if settings.budget != "none":
-        _enforce(measure(folder.tflite_model, settings.budget), str(folder.tflite_model))
-    if (test := clips.side("test")) and not folder.metrics.exists():
-        _score(settings, test, folder)
+    settings = _settings(experiment, data, overrides, None if fold == "all" else fold, final)
+    folder = RunFolder(Path("runs", Path(_chosen(experiment, data)).stem) if out is None else out)
+    if fold == "all":
+        cross_validate(settings, folder, _run_one)
+    else:
+        _run_one(settings, folder)
     return folder
 
 
 def extract_features(
-    experiment: PathLike, *, data: PathLike | None = None, overrides: Mapping[str, Any] | None = None
+    experiment: PathLike | None = None, *, data: PathLike | None = None, overrides: Overrides = None
 ) -> dict[str, Any]:
     """Fill the store for every clip of the data, and say what it holds."""
-    settings = load_experiment(experiment, _with_arguments(overrides, {"data": data}))
+    settings = _settings(experiment, data, overrides)
     front_end = front_end_of(settings)
     store = FeatureStore(front_end)
     stored = store.clips(all_clips(settings, front_end).filename.tolist())
@@ -92,71 +71,87 @@ def extract_features(
     return {"clips": len(stored), "extracted": store.extracted, "bytes": size, "folder": str(store.folder)}
 
 
-def _with_arguments(overrides: Mapping[str, Any] | None, arguments: dict[str, Any]) -> dict[str, Any]:
-    return {**(overrides or {}), **{key: value for key, value in arguments.items() if value is not None}}
+def inspect_data(
+    experiment: PathLike | None = None,
+    *,
+    data: PathLike | None = None,
+    fold: int | None = None,
+    overrides: Overrides = None,
+) -> datasets.Survey:
+    """What `run` would find in the data, and how it would split it."""
+    settings = _settings(experiment, data, overrides, fold)
+    front_end = front_end_of(settings)
+    return split_clips(settings, Clips.extract(listed_clips(settings, front_end), front_end)).survey()
 
 
-def _train(settings: Experiment, front_end: FrontEnd, clips: Clips, folder: RunFolder) -> None:
+def _chosen(experiment: PathLike | None, data: PathLike | None) -> PathLike:
+    return experiment or ("demo" if data is None else "own_data")
+
+
+def _settings(
+    experiment: PathLike | None,
+    data: PathLike | None,
+    overrides: Overrides,
+    fold: int | None = None,
+    final: bool = False,
+) -> Experiment:
+    arguments = {"data": data, "split.fold": fold, "split.final": final or None}
+    given = {key: value for key, value in arguments.items() if value is not None}
+    return load_experiment(_chosen(experiment, data), {**(overrides or {}), **given})
+
+
+def _run_one(settings: Experiment, folder: RunFolder) -> None:
+    front_end = front_end_of(settings)
+    table = listed_clips(settings, front_end)
+    start_tensorflow()
     from asc_keras.experiment import parts
-    from asc_keras.export import save_keras
-    from asc_keras.pipeline import TrainingBatches
-    from asc_keras.training import train
+    from asc_keras.experiment.training_stage import train_and_save
 
-    assert settings.clip_seconds is not None
-    training, validation = clips.side("train"), clips.side("validation")
-    batches = TrainingBatches(
-        training.table,
-        front_end,
-        clip_seconds=settings.clip_seconds,
-        batch_size=settings.training.batch_size,
-        crop_fraction=settings.training.crop_fraction,
-        crops_per_clip=settings.training.crops_per_clip,
-        max_crops_per_recording=settings.training.max_crops_per_recording,
-        augmentations=parts.augmentations(settings),
-        seed=settings.seed,
-        stored=training.stored,
-    )
-    card = ModelCard(batches.labels, front_end, settings.clip_seconds)
-    hardware = parts.hardware(settings)
-    recipe = parts.recipe(settings, card, batches.example_shape)
-    trial = parts.trial_model(settings, recipe, batches.example_shape, len(card.labels))
+    settings = _resolved(settings, front_end)
+    folder.check_usable(settings)
+    clips = split_clips(settings, Clips.extract(table, front_end))
+    for line in clips.survey().lines():
+        note(line)
+    seconds = settings.clip_seconds or clips.side("train").typical_seconds()
+    settings, clips = settings.model_copy(update={"clip_seconds": seconds}), clips.of_at_least(seconds, front_end)
+    folder.begin(settings, clips.table, parts.own_code(settings))
+    if not folder.keras_model.exists():
+        train_and_save(settings, front_end, clips, folder)
+    if not folder.tflite_model.exists():
+        _export(settings, front_end, clips.side("train"), folder)
     if settings.budget != "none":
-        _enforce(measure(trial, settings.budget, settings.export.precision, card.input_shape), settings.model.name)
+        measure(folder.tflite_model, settings.budget).enforce(folder.tflite_model)
+    if clips.side("test") and not folder.metrics.exists():
+        _score(settings, clips, folder)
 
-    def validator(model: "keras.Model") -> Callable[[], Scores]:
-        classifier = keras_classifier(model, card)
-        return lambda: validation.score(classifier)[0]
 
-    counts = ", ".join(f"{count:,} {side}" for side, count in clips.table.split.value_counts().items())
-    note(f"training {settings.model.name} on {hardware}; {len(card.labels)} classes; clips: {counts}")
-    folder.add_facts(device=hardware.device, precision=hardware.precision)
-    trained = train(recipe, batches, folder.path, hardware, validator if validation else None)
-    folder.add_facts(epoch=trained.epoch)
-    save_keras(trained.model, folder.keras_model, card)
+def _resolved(settings: Experiment, front_end: FrontEnd) -> Experiment:
+    """The settings with every default written out, once all that can be checked without the audio has been."""
+    from asc_keras.experiment import parts
+    from asc_keras.export.waveform import checked_log_mel
+
+    if settings.export.input == "waveform":
+        checked_log_mel(front_end)
+    if isinstance(front_end, OpenL3) and settings.budget != "none":
+        raise CheckFailed(f"OpenL3 alone takes 9 MB, over the budget of {settings.budget}; set budget: none")
+    return parts.with_all_options(settings.model_copy(update={"features": Choice(**front_end.spec())}))
 
 
 def _export(settings: Experiment, front_end: FrontEnd, training: Clips, folder: RunFolder) -> None:
     model, card = open_keras(folder.keras_model)
     assert card is not None
-    card = replace(card, front_end=front_end, input=settings.export.input)  # Weights may have moved.
-    files = training.table.filename.tolist()
-    export = write_tflite(model, card, folder.tflite_model, settings.export.precision, files)
+    card = replace(card, front_end=front_end, input=settings.export.input)  # OpenL3's weights may have moved.
+    export = write_tflite(model, card, folder.tflite_model, settings.export.precision, training.table.filename.tolist())
     folder.add_facts(export_difference=export.largest_difference)
 
 
-def _enforce(size: Complexity, what: str) -> None:
-    if not size.within_budget:
-        raise CheckFailed(
-            f"{what} takes {size.bytes:,} B in {size.precision}, over the {size.max_bytes:,} B of {size.rules}; "
-            "make it smaller, or set budget: none"
-        )
-
-
-def _score(settings: Experiment, test: Clips, folder: RunFolder) -> None:
-    classifier = Classifier(folder.tflite_model)
+def _score(settings: Experiment, clips: Clips, folder: RunFolder) -> None:
+    classifier, test = Classifier(folder.tflite_model), clips.side("test")
     scores, probabilities = test.score(classifier)
-    write_table(folder.predictions, predictions_table(test.table, probabilities, classifier.labels))
-    beside = {}
+    beside: dict[str, float | None] = {}
     if settings.export.precision == "int8":
         beside["float_accuracy"] = test.score(load_classifier(folder.keras_model))[0]["accuracy"]
+    if validation := clips.side("validation"):
+        beside["suggested_threshold"] = suggest_threshold(validation.score(classifier)[0]["coverage"])
+    write_table(folder.predictions, predictions_table(test.table, probabilities, classifier.labels))
     write_json(folder.metrics, {**scores, **beside})

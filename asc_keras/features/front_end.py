@@ -59,6 +59,11 @@ class FrontEnd(Settings):
         """The suffix of the files that are read in place of recordings, if any are."""
         return None
 
+    @property
+    def loops_audio(self) -> bool:
+        """False to loop a short recording's frames instead, where extracting them twice would cost too much."""
+        return True
+
     def doubts(self) -> list[str]:
         """Settings that are legal but probably not meant, each with its remedy."""
         return []
@@ -94,8 +99,8 @@ class FrontEnd(Settings):
             raise InputError(f"{name}: its features are not finite; scale its samples to between -1 and 1")
         return frames
 
-    def extract_file(self, path: Path) -> tuple[np.ndarray, float]:
-        """A file's frames, and its length in seconds."""
+    def extract_file(self, path: Path, least_seconds: float = 0) -> tuple[np.ndarray, float]:
+        """A file's frames, from its audio looped to `least_seconds`, and its own length in seconds."""
         lengths = []
 
         def blocks() -> Iterator[np.ndarray]:
@@ -103,7 +108,20 @@ class FrontEnd(Settings):
                 lengths.append(len(block))
                 yield block
 
-        return self.extract_finite(blocks(), path), sum(lengths) / self.sample_rate_hz
+        return self.extract_finite(self.looped_to(least_seconds, blocks()), path), sum(lengths) / self.sample_rate_hz
+
+    def looped_to(self, seconds: float, blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+        """The blocks, and then the recording over again if it gives fewer frames than `seconds` do."""
+        missing, start = round(seconds * self.sample_rate_hz), []
+        for block in blocks:
+            missing -= len(block)
+            if missing > 0:
+                start.append(block)
+            yield block
+        if missing > 0 and self.loops_audio:
+            whole = np.concatenate(start)
+            if self.shape_of(len(whole) / self.sample_rate_hz) < self.shape_of(seconds):
+                yield np.resize(whole, missing)
 
     def model_input(self, frames: Frames, start: int, length: int) -> np.ndarray:
         """The input, `length` frames wide, that begins at frame `start` of a recording."""

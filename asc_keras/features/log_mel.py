@@ -14,7 +14,7 @@ from asc_keras.features.blocks import framed, padded
 from asc_keras.features.front_end import FRONT_ENDS, FrontEnd
 from asc_keras.features.mel import MelNorm, MelScale, mel_bank
 from asc_keras.features.spectrum import Window, band_spectrum, periodic_window
-from asc_keras.features.windows import looped, window_starts
+from asc_keras.features.windows import window_starts
 
 
 @FRONT_ENDS.register("log_mel")
@@ -85,7 +85,7 @@ class LogMel(FrontEnd):
         frames = self._frames_in(len(samples))
         whole_hops = np.pad(samples, (0, max(frames * self.hop_samples - len(samples), 0)), self.padding)
         for start in window_starts(frames, self._frames_in(length)):
-            yield looped(whole_hops, start * self.hop_samples, length)
+            yield whole_hops[start * self.hop_samples :][:length]
 
     def extract(self, samples: np.ndarray) -> np.ndarray:
         return self._log_mel([samples])

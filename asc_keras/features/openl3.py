@@ -69,6 +69,10 @@ class OpenL3(FrontEnd):
         return "one"  # The network uses all cores itself.
 
     @property
+    def loops_audio(self) -> bool:
+        return False
+
+    @property
     def hop_samples(self) -> int:
         return int(self.hop_seconds * _RATE_HZ)
 
@@ -137,9 +141,9 @@ class OpenL3Files(OpenL3):
     def precomputed_suffix(self) -> str:
         return ".npz"
 
-    def extract_file(self, path: Path) -> tuple[np.ndarray, float]:
+    def extract_file(self, path: Path, least_seconds: float = 0) -> tuple[np.ndarray, float]:
         if path.suffix.lower() != self.precomputed_suffix:
-            return super().extract_file(path)
+            return super().extract_file(path, least_seconds)
         embeddings, timestamps = _read_npz(path)
         if embeddings.shape[1] != self.embedding_size:
             raise InputError(

@@ -13,7 +13,8 @@ from asc_keras.common.errors import InputError
 from asc_keras.features import FrontEnd
 from asc_keras.features.windows import Frames
 from asc_keras.pipeline.batch import Augmentation, Batch
-from asc_keras.store import FeatureStore
+from asc_keras.pipeline.sampling import expected_crops, shuffled_draws
+from asc_keras.store import clips_of_at_least
 
 
 class TrainingBatches:
@@ -25,6 +26,7 @@ class TrainingBatches:
     Args:
         clips: A table of clips, as `datasets.load` gives.
         crop_fraction: How much of `clip_seconds` a crop holds.
+        balance_classes: Give each class the same share of an epoch.
         stored: The clips' features, if they are at hand; otherwise they come from the store.
 
     Attributes:
@@ -42,11 +44,12 @@ class TrainingBatches:
         crop_fraction: float = 1.0,
         crops_per_clip: int = 1,
         max_crops_per_recording: int = 8,
+        balance_classes: bool = True,
         augmentations: Sequence[Augmentation] = (),
         seed: int = 0,
         stored: Sequence[Frames] | None = None,
     ) -> None:
-        self._stored = stored or FeatureStore(front_end).clips(clips.filename.tolist())
+        self._stored = stored or clips_of_at_least(clip_seconds, front_end, clips.filename.tolist())
         self._front_end = front_end
         self._augmentations = augmentations
         self._seed = seed
@@ -56,11 +59,10 @@ class TrainingBatches:
         bands, frames, channels = front_end.input_shape(clip_seconds)
         self.example_shape = (bands, max(int(frames * crop_fraction), 1), channels)
         self._clip_frames = frames + front_end.context_frames
-        lengths = np.rint([len(each) / self._clip_frames for each in self._stored]).astype(int)
-        crops = crops_per_clip * lengths.clip(1, max_crops_per_recording)
-        turns = np.arange(crops.sum()) - np.repeat(crops.cumsum() - crops, crops)
-        self._draws = np.stack([np.repeat(np.arange(len(crops)), crops), turns], axis=1)
-        self.examples_per_epoch = len(self._draws)
+        lengths = np.array([len(each) for each in self._stored]) / self._clip_frames
+        crops = expected_crops(lengths, self._classes, longest=max_crops_per_recording, balance=balance_classes)
+        self._crops = crops_per_clip * crops
+        self.examples_per_epoch = round(self._crops.sum())
         self.steps_per_epoch = math.ceil(self.examples_per_epoch / batch_size)
         self._plan = lru_cache(maxsize=2)(self._shuffled_draws)
 
@@ -107,7 +109,7 @@ class TrainingBatches:
         return steps.map(tensors, num_parallel_calls=_readers()).prefetch(1)
 
     def _shuffled_draws(self, epoch: int) -> list[np.ndarray]:
-        order = np.random.default_rng([self._seed, epoch]).permutation(self._draws)
+        order = shuffled_draws(self._crops, np.random.default_rng([self._seed, epoch]))
         return np.array_split(order, self.steps_per_epoch)
 
     def _crop_into(self, example: np.ndarray, frames: Frames, rng: np.random.Generator) -> None:

@@ -43,6 +43,7 @@ class ModelCard:
 
     def inputs(self, blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
         """What the network takes for one recording, which comes as blocks of mono samples at the right rate."""
+        blocks = self.front_end.looped_to(self.seconds, blocks)
         if self.input == "waveform" and isinstance(self.front_end, LogMel):
             return self.front_end.waveform_windows(np.concatenate(list(blocks)), self.samples)
         return self.front_end.windows(self.front_end.extract_finite(blocks), self.input_shape[1])

@@ -78,7 +78,7 @@ class Classifier:
             raise InputError(f"{path}: is a folder, not a recording; give a file, or a folder that holds some")
         if self.card.input == "waveform":
             return self._predict(audio.stream(path, self._rate))
-        return self._prediction(self.probabilities(self.card.front_end.extract_file(path)[0]))
+        return self._prediction(self.probabilities(self.card.front_end.extract_file(path, self.card.seconds)[0]))
 
     def predict_all(self, paths: Sequence[PathLike]) -> list[tuple[Path, Prediction | InputError]]:
         """Each of `recordings_in(paths)`, on all cores, with its prediction or what is wrong with it."""

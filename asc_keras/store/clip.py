@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
+import xxhash
 
 from asc_keras.common.errors import InputError
 from asc_keras.common.files import replacing
 
-_HEADER = struct.Struct("<IIdff")  # frames, bands, seconds, lowest value, step
+_HEADER = struct.Struct("<IIdffQ")  # frames, bands, seconds, lowest value, step, checksum
 _CODE = np.dtype("<u2")
 
 
@@ -20,7 +21,7 @@ class StoredClip:
     """Slices like a float32 `(frames, bands)` array, but reads only the span asked for.
 
     The 65,536 levels span the clip's own range. For log-mels that errs by under 3e-4, where float16
-    would err by 8e-3.
+    would err by 8e-3. The checksum is the levels', so it is shared by files that differ only in their tags.
     """
 
     path: str
@@ -29,15 +30,16 @@ class StoredClip:
     seconds: float
     lowest: float
     step: float
+    checksum: int
 
     @classmethod
     def write(cls, path: Path, values: np.ndarray, seconds: float) -> Self:
         lowest = values.min()
         step = np.float32((values.max() - lowest) / np.iinfo(_CODE).max or 1)
-        codes = np.rint((values - lowest) / step).astype(_CODE)
-        header = _HEADER.pack(*values.shape, seconds, lowest, step)
+        codes = np.rint((values - lowest) / step).astype(_CODE).tobytes()
+        header = _HEADER.pack(*values.shape, seconds, lowest, step, xxhash.xxh3_64_intdigest(codes))
         with replacing(path) as temporary:
-            temporary.write_bytes(header + codes.tobytes())
+            temporary.write_bytes(header + codes)
         return cls(str(path), *_HEADER.unpack(header))
 
     @classmethod

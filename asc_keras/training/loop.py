@@ -33,6 +33,7 @@ class Recipe:
     Attributes:
         build: Makes the model afresh.
         learning_rate: The rate at a fractional epoch.
+        validate_every: Counted back from the last epoch.
     """
 
     build: Callable[[], keras.Model]
@@ -41,6 +42,7 @@ class Recipe:
     learning_rate: Callable[[float], float]
     epochs: int
     seed: int = 0
+    validate_every: int = 1
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,7 @@ def train(
     ):
         for epoch in range(done, recipe.epochs):
             row = learner.run_epoch(epoch, progress.update)
-            if validate:
+            if validate and (recipe.epochs - 1 - epoch) % recipe.validate_every == 0:
                 copy.follow(learner.model)
                 scores = validate()
                 row |= {
@@ -86,7 +88,7 @@ def train(
                     "validation_accuracy": scores["accuracy"],
                 }
             state.history.append(row)
-            if validate and _best_epoch(state) == epoch + 1:
+            if "validation_loss" in row and _best_epoch(state) == epoch + 1:
                 state.best_weights = copy.model.get_weights()
             state.variables = [variable.numpy() for variable in learner.variables]
             state.save(folder / CHECKPOINT)
@@ -101,7 +103,7 @@ def train(
 
 
 def _best_epoch(state: Checkpoint) -> int:
-    return int(min(state.history, key=lambda row: row["validation_loss"])["epoch"])
+    return int(min(state.history, key=lambda row: row.get("validation_loss", math.inf))["epoch"])
 
 
 class _Learner:

@@ -1,0 +1,26 @@
+"""How far a score could be from the one that new recordings would give."""
+
+import numpy as np
+import pandas as pd
+
+_DRAWS = 2000
+
+
+def accuracy_interval(clips: pd.DataFrame) -> list[float]:
+    """A 95% interval of the macro accuracy, from the columns `label`, `group` and `right`.
+
+    Clips of one group are right or wrong together, so whole groups are resampled (the Bayesian bootstrap).
+    Resampling alone would call five right of five a certain 100%. So the lower end is drawn with one more group
+    that is wrong, and the upper end with one that is right; for one class of single clips that is exactly the
+    Clopper-Pearson interval. Among K classes the extra group weighs 1/sqrt(K), as their errors average out.
+    """
+    rng = np.random.default_rng(0)
+    groups = clips.groupby(["label", "group"]).right.agg(["sum", "size"])
+    classes = groups.groupby("label")
+    ends = np.zeros((2, _DRAWS))
+    for _, rows in classes:
+        kinds, repeats = np.unique(rows.to_numpy(), axis=0, return_counts=True)
+        right, total = (rng.gamma(repeats, size=(_DRAWS, len(kinds))) @ kinds).T
+        extra = rng.gamma(len(classes) ** -0.5, size=_DRAWS) * rows["size"].mean()
+        ends += np.array([right, right + extra]) / (total + extra) / len(classes)
+    return [float(np.quantile(ends[0], 0.025)), float(np.quantile(ends[1], 0.975).round(12))]
