@@ -78,3 +78,9 @@ def write_openl3_weights(path, seed=0, with_spectrogram_layer=False):
             for each, array in zip(names, arrays, strict=True):
                 group[each] = np.float32(array)
     return path
+
+
+def touch(folder, *names):
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).touch()

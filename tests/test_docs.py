@@ -26,6 +26,8 @@ def test_python_examples_run(code, tones, quick_run, quick_yaml, tmp_path, monke
     shutil.copytree(tones, "recordings")
     shutil.copytree(quick_run, "runs/a")
     shutil.copy(tones / "NA/0.wav", "street.wav")
+    if "scenes.tflite" in code:
+        asc_keras.experiment.export_model("runs/a", "scenes.tflite", input="waveform")
     run = asc_keras.run
     monkeypatch.setattr(asc_keras, "run", lambda _, **options: run(quick_yaml, **options))  # For time's sake.
     Path("example.py").write_text(code)

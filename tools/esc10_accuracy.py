@@ -1,4 +1,4 @@
-"""Train an experiment on ESC-10's official folds, and score the exported file and the Keras model.
+"""Train an experiment on ESC-10's official folds, and score the Keras model and its float16 and int8 files.
 
 python tools/esc10_accuracy.py ESC10_FOLDER OUT_FOLDER --batch-size 16
 """
@@ -25,10 +25,11 @@ def main() -> None:
     for fold in arguments.folds:
         out = arguments.out / f"fold-{fold}"
         run = asc_keras.run(arguments.experiment, data=arguments.data, fold=fold, out=out, overrides=overrides)
-        files = (run.tflite_model, run.keras_model)
+        int8 = asc_keras.experiment.export_model(run, out / "int8.tflite", precision="int8")
+        files = (run.keras_model, run.tflite_model, int8.path)
         rows.append([asc_keras.evaluate(file, arguments.data, fold=fold)["accuracy"] for file in files])
-        print("fold {}: exported file {:.2%}, Keras model {:.2%}".format(fold, *rows[-1]), flush=True)
-    print("mean:   exported file {:.2%}, Keras model {:.2%}".format(*np.mean(rows, axis=0)))
+        print("fold {}: Keras {:.2%}, float16 {:.2%}, int8 {:.2%}".format(fold, *rows[-1]), flush=True)
+    print("mean:   Keras {:.2%}, float16 {:.2%}, int8 {:.2%}".format(*np.mean(rows, axis=0)))
 
 
 if __name__ == "__main__":

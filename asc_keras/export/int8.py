@@ -3,6 +3,7 @@
 Operators without an int8 form stay in float32, as do the model's input and output.
 """
 
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
@@ -37,6 +38,7 @@ def quantize(graph: Graph, examples: Iterable[list[np.ndarray]]) -> None:
     chosen = _choose(graph)
     _equalize_channels(graph, chosen, ranges)
     twins = _int8_twins(chosen, ranges)
+    chosen = {each for each in chosen if _can_rescale(each, twins)}
     operators: list[Operator] = []
     made = {*graph.inputs}
 
@@ -89,7 +91,7 @@ def _choose(graph: Graph) -> set[Operator]:
     in_int8: set[Tensor] = set()
     raw = {*graph.inputs}
     for operator in graph.operators:
-        x, *others = operator.inputs
+        x, *others = operator.inputs or [ABSENT]
         if operator.kind in _WEIGHTED:
             is_constant = all(each is ABSENT or each.values is not None for each in others)
             # Raw features differ widely in range, so their normalisation comes before they are rounded.
@@ -138,18 +140,32 @@ def _int8_twins(chosen: set[Operator], ranges: Ranges) -> dict[Tensor, Tensor]:
     twins = {}
     for tensor, family in families.items():
         low, high = min(ranges[each].min() for each in family), max(ranges[each].max() for each in family)
-        scale = max(high - low, 1e-6) / 255
+        scale = (high - low or 1) / 255
         twins[tensor] = Tensor(tensor.shape, _INT8, quantization=_parameters([scale], round(-128 - low / scale)))
     return twins
 
 
+def _can_rescale(operator: Operator, twins: dict[Tensor, Tensor]) -> bool:
+    """XNNPACK refuses the whole file if an operator's scales lie too far apart, as beside an almost dead unit."""
+    *inputs, output = (_scale(twins[each]) for each in (*operator.inputs, *operator.outputs) if each in twins)
+    if operator.kind in _WEIGHTED:
+        return inputs[0] * np.abs(values_of(operator.inputs[1])).max() / 127 / output < 2**7
+    if operator.kind == "MUL":
+        return 2**-15 < math.prod(inputs) / output < 2**7
+    return all(2**-7 < each / output < 2**7 for each in inputs)
+
+
+def _scale(tensor: Tensor) -> float:
+    assert tensor.quantization is not None
+    return float(tensor.quantization.scale[0])
+
+
 def _quantized_weights(operator: Operator) -> list[Tensor]:
     x, kernel, bias = (*operator.inputs, ABSENT)[:3]
-    assert x.quantization is not None
     axis = 3 if operator.kind == DEPTHWISE else 0
     by_output = np.moveaxis(values_of(kernel), axis, -1)
     offsets = np.zeros(kernel.shape[axis]) if bias is ABSENT else values_of(bias)
-    input_scale = x.quantization.scale[0]
+    input_scale = _scale(x)
     scales = np.abs(by_output).reshape(-1, len(offsets)).max(axis=0) / 127
     scales = np.maximum(scales, np.abs(offsets) / input_scale / 2**30).clip(min=1e-9)  # The bias must fit an int32.
     if operator.kind == "FULLY_CONNECTED":  # Older runtimes have no scales by channel for it.

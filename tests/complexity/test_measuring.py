@@ -23,15 +23,16 @@ def test_b_fits_and_float32_does_not():
 
 
 def test_a_model_and_its_file_match_a_count_by_hand(tmp_path):
-    layers = [keras.layers.SeparableConv2D(4, 3, strides=2), keras.layers.Flatten(), keras.layers.Dense(5)]
-    model = as_if_trained(keras.Sequential([keras.Input((9, 7, 2)), *layers]))
-    macs = 4 * 3 * (9 * 2 + 2 * 4) + 48 * 5
-    values = 18 + 8 + 4 + 48 * 5 + 5
+    layers = [keras.layers.SeparableConv2D(30, 3, strides=2), keras.layers.Flatten(), keras.layers.Dense(25)]
+    model = as_if_trained(keras.Sequential([keras.Input((9, 7, 26)), *layers]))
+    macs = 4 * 3 * (9 * 26 + 26 * 30) + 360 * 25
+    values = 9 * 26 + 26 * 30 + 30 + 360 * 25 + 25
     size = measure(model)
     assert (size.parameters, size.bytes, size.macs) == (values, 2 * values, macs)
+    assert measure(model, precision="int8").bytes == values + 3 * (30 + 25)
     path = to_tflite(model, tmp_path / "a.tflite").path
     size = measure(path)
-    assert (size.bytes, size.macs, size.file_bytes) == (2 * (values + 2), macs, path.stat().st_size)  # Two zero biases.
+    assert (size.bytes, size.macs, size.file_bytes) == (2 * (values + 26), macs, path.stat().st_size)  # A zero bias.
 
 
 def test_the_limit_itself_passes_and_pruned_values_are_free():

@@ -2,6 +2,7 @@ import shutil
 
 import pandas as pd
 import pytest
+from helpers import touch
 
 from asc_keras import InputError, datasets
 from asc_keras.common.tables import write_table
@@ -12,12 +13,6 @@ CLEAN = "filename,label,device,fold\na/1.wav,NA,p,1\na/2.wav,007,q,2\n"
 def listed(tmp_path, text):
     (tmp_path / "list.csv").write_bytes(text.encode() if isinstance(text, str) else text)
     return datasets.load(tmp_path / "list.csv")
-
-
-def touch(folder, *names):
-    for name in names:
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).touch()
 
 
 @pytest.mark.parametrize(

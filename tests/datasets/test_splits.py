@@ -12,11 +12,15 @@ def table(labels, **columns):
     return clips.assign(**{name: list(values) for name, values in columns.items()})
 
 
-@given(st.lists(st.lists(st.integers(1, 9), min_size=3, max_size=12), min_size=2, max_size=5), st.integers(0, 99))
-def test_groups_stay_whole_and_every_class_is_on_every_side(group_sizes, seed):
+def grouped(group_sizes):
     rows = [(str(c), f"{c}-{g}") for c, sizes in enumerate(group_sizes) for g, n in enumerate(sizes) for _ in range(n)]
     labels, groups = zip(*rows, strict=True)
-    clips = datasets.split(table(labels, group=groups), validation_fraction=0.2, seed=seed)
+    return table(labels, group=groups)
+
+
+@given(st.lists(st.lists(st.integers(1, 9), min_size=3, max_size=12), min_size=2, max_size=5), st.integers(0, 99))
+def test_groups_stay_whole_and_every_class_is_on_every_side(group_sizes, seed):
+    clips = datasets.split(grouped(group_sizes), validation_fraction=0.2, seed=seed)
     assert clips.groupby("group").split.nunique().max() == 1
     assert clips.groupby("label").split.nunique().min() == 3
 
@@ -59,3 +63,13 @@ def test_a_split_that_would_mislead_is_refused(clips, message):
 def test_an_unknown_fold_names_the_known_ones():
     with pytest.raises(InputError, match="fold is 3; use one of 1, 2"):
         datasets.given_split(table("ab", fold="12"), 3)
+
+
+@given(st.lists(st.lists(st.integers(1, 9), min_size=3, max_size=9), min_size=2, max_size=4), st.integers(0, 99))
+def test_drawn_folds_test_every_clip_once_with_every_class_in_each(group_sizes, seed):
+    tests = [
+        datasets.split(grouped(group_sizes), fold=fold, folds=3, seed=seed).query("split == 'test'")
+        for fold in (1, 2, 3)
+    ]
+    assert sorted(pd.concat(tests).filename) == sorted(grouped(group_sizes).filename)
+    assert [each.label.nunique() for each in tests] == [len(group_sizes)] * 3

@@ -1,8 +1,10 @@
 import pytest
 from helpers import in_new_process
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from asc_keras import InputError
-from asc_keras.experiment import Experiment, bundled, load_experiment, parts
+from asc_keras.experiment import Experiment, bundled, load_experiment, parts, yaml_text
 from asc_keras.experiment.data import front_end_of
 
 
@@ -24,6 +26,7 @@ def test_the_rows_of_table_3_have_the_reports_settings(model, masks):
     assert training.schedule.options == {"min_learning_rate": 1e-5, "first_cycle_epochs": 2, "restart_factor": 0.9}
     spec_augment = {"spec_augment": {"probability": 0.3, "max_frames": 10, "max_bands": 4}}
     assert experiment.augmentations == (spec_augment if masks else {})
+    assert not training.balance_classes
     assert (experiment.export.precision, experiment.budget) == ("float16", "dcase2021")
 
 
@@ -93,10 +96,35 @@ def test_a_parts_options_are_checked_too(key, value, message):
 
 
 def test_the_schemas_defaults_are_trident_a():
-    trident_a = load_experiment("trident_a", {"description": ""})
+    trident_a = load_experiment("trident_a", {"description": "", "training.balance_classes": True})
     assert parts.with_all_options(Experiment()) == parts.with_all_options(trident_a)
 
 
 def test_checking_an_experiment_loads_no_tensorflow():
     code = "import sys, asc_keras; asc_keras.experiment.load_experiment('demo'); print('tensorflow' in sys.modules)"
     assert in_new_process(code) == "False"
+
+
+KEYS = [
+    f"{section}.{key}"
+    for section, values in Experiment().model_dump().items()
+    if isinstance(values, dict)
+    for key in values
+]
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=5),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(["name", "x"]), inner, max_size=2),
+    max_leaves=3,
+)
+
+
+@settings(max_examples=300)
+@given(st.sampled_from([*KEYS, *Experiment.model_fields, "features.weights", "augmentations.mixup"]), VALUES)
+def test_any_value_is_refused_by_its_key_or_survives_saving(tmp_path_factory, key, value):
+    try:
+        experiment = load_experiment("trident_a", {key: value})
+    except InputError as error:
+        assert key.partition(".")[0] in str(error)
+    else:
+        text = yaml_text.dump(experiment.model_dump(mode="json"))
+        assert load(tmp_path_factory.getbasetemp(), text).model_dump_json() == experiment.model_dump_json()

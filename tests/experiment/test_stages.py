@@ -75,6 +75,7 @@ def test_a_validation_split_chooses_the_epoch(quick_yaml, tones, tmp_path):
     overrides = {"split.validation_fraction": 0.25, "training.epochs": 3}
     run = asc_keras.run(quick_yaml, data=tones, out=tmp_path, overrides=overrides)
     assert datasets.load(run.split).split.value_counts().to_dict() == {"train": 27, "validation": 9, "test": 9}
+    assert "suggested_threshold" in run.scores
     assert json.loads(run.record.read_text())["epoch"] == pd.read_csv(run.history).validation_loss.argmin() + 1
 
 
@@ -93,3 +94,39 @@ def test_loading_a_model_runs_no_code_from_it(tmp_path):
     keras.Sequential([keras.Input((2,)), keras.layers.Lambda(lambda x: x + 1)]).save(tmp_path / "a.keras")
     with pytest.raises(InputError, match=r"a\.keras: cannot be loaded"):
         asc_keras.load_model(tmp_path / "a.keras")
+
+
+def test_evaluate_knows_training_clips_by_their_sound_and_scores_them_only_when_asked(quick_run, tones, tmp_path):
+    trained = quick_run.clips("train").iloc[0]
+    write_wav(tmp_path / trained.label / "again.flac", asc_keras.audio.load(trained.filename, 16000))
+    with pytest.raises(InputError, match="trained on all of these clips"):
+        asc_keras.evaluate(quick_run, tmp_path)
+    assert asc_keras.evaluate(quick_run, tones, include_training=True)["clips"] == 45
+
+
+def test_data_without_folds_is_cross_validated(cli, quick_yaml, tones, tmp_path):
+    options = ["--set", "split.folds=2", "--set", "training.epochs=1"]
+    status, out, _ = cli("run", quick_yaml, "--data", tones, "--out", tmp_path, "--fold", "all", *options)
+    folds = [asc_keras.experiment.RunFolder(tmp_path / f"fold-{number}") for number in (1, 2)]
+    assert (status, out.splitlines()[-1].split()[:2]) == (0, ["standard", "deviation"])
+    assert sorted(pd.concat([each.clips("test") for each in folds]).filename) == sorted(datasets.load(tones).filename)
+    summary = json.loads((tmp_path / "summary.json").read_text())
+    assert summary["log_loss"] == pytest.approx(np.mean([each.scores["log_loss"] for each in folds]))
+
+
+def test_an_int8_waveform_run_scores_that_file_beside_the_float_model(quick_run, quick_yaml, tones, tmp_path):
+    run = asc_keras.run(
+        quick_yaml, data=tones, out=tmp_path, overrides={"export": {"precision": "int8", "input": "waveform"}}
+    )
+    assert asc_keras.Classifier(run).card.input == "waveform"
+    assert run.scores["float_accuracy"] == run.scores["accuracy"] == 1
+    assert run.scores["log_loss"] == pytest.approx(quick_run.scores["log_loss"], abs=0.1)
+
+
+def test_a_runs_test_clips_never_calibrate(cli, quick_run, tones, tmp_path):
+    status, out, err = cli(
+        "export", quick_run.path, "--out", tmp_path / "a.tflite", "--precision", "int8", "--data", tones
+    )
+    assert status == 0
+    assert "on 36 clips" in err
+    assert "100.0% in int8, 100.0% in float" in out

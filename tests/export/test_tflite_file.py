@@ -30,20 +30,20 @@ def test_a_float16_file_runs_in_a_bare_interpreter_and_describes_itself(build, t
 
 
 def test_a_file_that_differs_from_its_model_is_not_written(tmp_path):
-    model, path = dense(2), tmp_path / "a.tflite"
-    model.set_weights([np.float32([[4001, 0], [-4000, 0]]), np.zeros(2)])  # float16 has no 4001.
+    model, path = dense(20), tmp_path / "a.tflite"
+    model.set_weights([np.float32([[4001, 0], [-4000, 0]] * 10), np.zeros(2)])  # float16 has no 4001.
     path.write_text("earlier")
     with pytest.raises(CheckFailed, match=r"a\.tflite: not written"):
-        to_tflite(model, path, examples=np.ones((1, 2)))
+        to_tflite(model, path, examples=np.ones((1, 20)))
     assert [each.read_text() for each in tmp_path.iterdir()] == ["earlier"]
-    assert to_tflite(model, path, "float32", examples=np.ones((1, 2))).largest_difference < 1e-5
+    assert to_tflite(model, path, "float32", examples=np.ones((1, 20))).largest_difference < 1e-5
 
 
 @pytest.mark.parametrize(
     ("shape", "options", "message"),
     [
         ((256, 4, 3), {"labels": ["one"]}, "one distinct label"),
-        ((40, 4, 1), {"labels": ["a", "b"]}, "the front end gives 256 bands"),
+        ((40, 4, 1), {"labels": ["a", "b"]}, "the front end gives .256"),
         ((4,), {"precision": "half"}, "precision is half"),
         ((4,), {"input_shape": (5,)}, "cannot take an input of"),
     ],

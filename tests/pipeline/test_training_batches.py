@@ -16,7 +16,7 @@ def batches_of(lengths, **options):
     """Frame t of clip c holds 10,000 c + t in every band."""
     stored = [np.tile(1e4 * clip + np.arange(n, dtype="f")[:, None], 4) for clip, n in enumerate(lengths)]
     clips = pd.DataFrame({"label": ["ab"[n % 2] for n in range(len(lengths))], "device": "phone"})
-    return TrainingBatches(clips, SPEC, clip_seconds=1, stored=stored, **options)
+    return TrainingBatches(clips, SPEC, clip_seconds=1, stored=stored, balance_classes=False, **options)
 
 
 def epoch(batches, number):
@@ -101,3 +101,15 @@ def test_mixup_blends_features_and_targets_alike_by_a_beta_weight():
     np.testing.assert_allclose(batch.features, np.tensordot(batch.targets, values, 1), atol=1e-5)
     np.testing.assert_allclose(batch.targets.sum(axis=1), 1, atol=1e-6)
     np.testing.assert_allclose(batch.targets.diagonal().var(), 1 / (4 * (2 * 0.2 + 1)), rtol=0.1)
+
+
+def test_classes_share_an_epoch_alike_unless_told_not_to_and_every_clip_gets_its_turn():
+    def drawn(**options):
+        clips = pd.DataFrame({"label": ["common"] * 40 + ["rare"] * 2, "device": ""})
+        batches = TrainingBatches(clips, SPEC, clip_seconds=1, stored=[noise(101, 4)] * 42, **options)
+        return [np.bincount(batches.batch(number).clips, minlength=42) for number in range(30)]
+
+    assert np.array_equal(drawn(balance_classes=False), np.ones((30, 42)))
+    counts = np.array(drawn())
+    assert (counts.sum(axis=1) == 42).all()
+    np.testing.assert_allclose(counts.mean(axis=0), [21 / 40] * 40 + [21 / 2] * 2, atol=0.3)

@@ -54,3 +54,11 @@ def test_a_file_that_cannot_be_used_is_named(quick_run, tmp_path, damage, messag
     (tmp_path / "bad.tflite").write_bytes(damage(quick_run.tflite_model.read_bytes()))
     with pytest.raises(InputError, match=f"bad.tflite: .*{message}"):
         Classifier(tmp_path / "bad.tflite")
+
+
+def test_a_short_recording_is_its_audio_looped_in_prediction_and_in_the_store(quick_run, tmp_path):
+    classifier, path = Classifier(quick_run), write_wav(tmp_path / "a.wav", tone(1200, 0.3))
+    looped = classifier.predict(np.tile(asc_keras.audio.load(path, 16000), 4)[:16000], 16000)
+    assert classifier.predict(path) == looped
+    (stored,) = asc_keras.store.clips_of_at_least(1, classifier.card.front_end, [path])
+    np.testing.assert_allclose(classifier.probabilities(stored), list(looped.probabilities.values()), atol=1e-3)

@@ -27,7 +27,7 @@ def test_the_schedule_is_keras_cosine_restarts_between_the_reports_bounds():
 def test_the_cosine_schedule_is_keras_own():
     theirs = keras.optimizers.schedules.CosineDecay(0.0, 27, warmup_target=0.1, warmup_steps=3)
     assert [cosine(n, 30, 0.1, warmup_epochs=3) for n in range(31)] == pytest.approx(
-        list(map(theirs, range(31))), abs=1e-7
+        [float(theirs(n)) for n in range(31)], abs=1e-7
     )
 
 

@@ -9,12 +9,13 @@ import argparse
 import tempfile
 from pathlib import Path
 
+import deployment
 import features
 import startup
 import training
 from harness import Bench
 
-PARTS = {"features": features.rows, "training": training.rows, "startup": startup.rows}
+PARTS = {"features": features.rows, "training": training.rows, "deployment": deployment.rows, "startup": startup.rows}
 
 
 def main() -> None:

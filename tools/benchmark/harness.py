@@ -56,10 +56,10 @@ class Bench:
 
     def race(self, *sides: Callable[..., float], arguments: tuple[Any, ...] = ()) -> list[Result]:
         """The median of the seconds that each side reports. The sides take turns, each with an empty cache."""
-        rounds = [[self._alone(side, arguments) for side in sides] for _ in range(self.rounds)]
+        rounds = [[self.alone(side, arguments) for side in sides] for _ in range(self.rounds)]
         return [Result(*map(statistics.median, zip(*each, strict=True))) for each in zip(*rounds, strict=True)]
 
-    def _alone(self, side: Callable[..., float], arguments: tuple[Any, ...]) -> tuple[float, float]:
+    def alone(self, side: Callable[..., float], arguments: tuple[Any, ...] = ()) -> tuple[float, float]:
         with tempfile.TemporaryDirectory(dir=self.scratch) as folder:
             done = subprocess.run(
                 [sys.executable, "-c", "import harness; harness.serve()"],

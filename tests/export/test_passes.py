@@ -1,0 +1,85 @@
+from collections import Counter
+
+import keras
+import numpy as np
+import pytest
+from helpers import as_if_trained, noise
+from keras import layers
+
+from asc_keras import models, tflite
+from asc_keras.export import passes
+from asc_keras.export.conversion import convert
+from asc_keras.models.tracing import traced
+
+
+def simplified(model, shape, for_int8=False):
+    """The counts of each kind of operator, once the graph has shown that it still gives the model's outputs."""
+    graph, x = convert(traced(model, shape)), noise(1, *shape) * 2 - 1
+    passes.simplify(graph, for_int8=for_int8)
+    outputs = tflite.Interpreter(tflite.serialize(graph)).run([x])
+    for got, wanted in zip(outputs, keras.tree.flatten(model(x)), strict=True):
+        np.testing.assert_allclose(got, wanted, atol=2e-4, rtol=1e-4)
+    return Counter(operator.kind for operator in graph.operators), graph
+
+
+def scalings(graph):
+    kernels = [each.inputs[1] for each in graph.operators if each.kind == "DEPTHWISE_CONV_2D"]
+    return sum(kernel.shape[1:3] == (1, 1) for kernel in kernels)
+
+
+@pytest.mark.parametrize("for_int8", [False, True])
+@pytest.mark.parametrize("build", [models.trident_resnet_a, models.trident_resnet_b])
+def test_the_tridents_keep_their_logits_and_lose_every_inner_normalization(build, for_int8):
+    model = as_if_trained(build((192, None, 3)))
+    kinds, graph = simplified(keras.Model(model.input, model.get_layer("mean").output), (192, 41, 3), for_int8)
+    assert kinds["MUL"] == 0
+    assert scalings(graph) <= 3
+    assert [each for each in graph.operators if each.kind == "CONV_2D"][-1].outputs[0].shape == (1, 1, 1, 10)
+
+
+@pytest.mark.parametrize("gamma", [-0.5, 0, 1e-6])
+def test_a_scale_that_cannot_move_through_a_relu_stays(gamma):
+    model = as_if_trained(models.trident_resnet_a((32, None, 3), filters=(16, 32)))
+    scale = model.get_layer("high_block2").first.norm.gamma
+    scale.assign([gamma, *scale.numpy()[1:]])
+    assert scalings(simplified(keras.Model(model.input, model.get_layer("mean").output), (32, 20, 3))[1]) == 4
+
+
+@pytest.mark.parametrize(
+    ("make", "moves"),
+    [
+        (lambda: layers.Conv2D(5, 3, padding="same"), True),
+        (lambda: layers.Conv2D(5, (1, 3), padding="same"), True),
+        (lambda: layers.DepthwiseConv2D((3, 1), padding="same"), True),
+        (lambda: layers.SeparableConv2D(5, 3, padding="same"), True),
+        (lambda: layers.Conv2D(5, 3), False),
+        (lambda: layers.Conv2D(5, 5, padding="same"), False),
+        (lambda: layers.Conv2D(5, 3, strides=2, padding="same"), False),
+        (lambda: layers.Conv2D(5, 3, dilation_rate=2, padding="same"), False),
+        (lambda: layers.Conv2D(5, 1, activation="relu"), False),
+        (lambda: layers.DepthwiseConv2D(3, depth_multiplier=2, padding="same"), False),
+    ],
+)
+def test_a_global_mean_moves_ahead_of_the_convolutions_that_allow_it(make, moves):
+    model = as_if_trained(keras.Sequential([keras.Input((7, 9, 8)), make(), layers.GlobalAveragePooling2D()]))
+    last = [each for each in simplified(model, (7, 9, 8))[1].operators if "CONV" in each.kind][-1]
+    assert (last.outputs[0].shape[1:3] == (1, 1)) == moves
+
+
+@pytest.mark.parametrize(
+    "other_use",
+    [
+        lambda x, y: [y, x],
+        lambda x, y: y + layers.Conv2D(8, 3, padding="same")(x),
+        lambda x, y: y + layers.Conv2D(8, 1, activation="relu")(x),
+        lambda x, y: layers.Conv2D(8, 1)(y + x + x),
+        lambda x, y: layers.ReLU()(y + x),
+        lambda x, y: layers.Concatenate()([y, x]),
+        lambda x, y: y * x,
+    ],
+)
+def test_a_users_own_shortcuts_keep_their_outputs(other_use):
+    inputs = keras.Input((6, 6, 2))
+    x = layers.Conv2D(8, 3, padding="same")(inputs)
+    y = layers.Conv2D(8, 3, padding="same")(layers.ReLU()(layers.BatchNormalization()(x)))
+    assert simplified(as_if_trained(keras.Model(inputs, other_use(x, y))), (6, 6, 2))[0]["CONV_2D"] >= 2
