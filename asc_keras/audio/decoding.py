@@ -51,10 +51,7 @@ def _opened(path: Path) -> Iterator[Source]:
             with path.open("rb") as raw:
                 if not (magic := raw.peek(4)[:4]):
                     raise InputError("is empty; copy it again or remove it")
-                if magic == b"OggS":
-                    completeness.check_last_ogg_page(raw)
-                # A recorder that loses power leaves a size of 0, and only FFmpeg reads on regardless.
-                if magic == b"OggS" or completeness.seek_samples(raw):
+                if completeness.is_plain_ogg(raw) if magic == b"OggS" else completeness.seek_samples(raw):
                     opened = sndfile.opened
                 else:
                     from asc_keras.audio import ffmpeg  # Slow to import, so only when needed.

@@ -13,7 +13,8 @@ from asc_keras.audio.source import BLOCK_FRAMES, Encoding, Source
 from asc_keras.common.errors import InputError
 
 # Not playlists, through which a file could make FFmpeg open other files or addresses.
-_FORMATS = "aac,amr,ape,asf,au,caf,flac,matroska,mov,mp3,w64,wav,wv"
+_FORMATS = "aac,amr,ape,asf,au,caf,flac,matroska,mov,mp3,ogg,w64,wav,wv"
+_OPTIONS = {"format_whitelist": _FORMATS, "ignore_length": "1"}  # A WAV comes here when its stated size is wrong.
 _SLACK_SECONDS = 0.25  # Headers count the encoder's padding too.
 
 
@@ -21,24 +22,27 @@ _SLACK_SECONDS = 0.25  # Headers count the encoder's padding too.
 def opened(raw: BufferedReader) -> Iterator[Source]:
     raw.seek(0)
     try:
-        with av.open(raw, "r", options={"format_whitelist": _FORMATS}, metadata_errors="ignore") as container:
+        with av.open(raw, "r", options=_OPTIONS, metadata_errors="ignore") as container:
             if not container.streams.audio:
                 raise InputError("has no audio track; remove it")
             track = container.streams.audio[0]
             if track.codec_context is None or not track.rate:
                 raise InputError("cannot be decoded (unknown codec); export it again or remove it")
             codec = track.codec_context.codec
-            # Other formats' lengths are guessed from the bit rate. An MP3 with a start time has a real header.
-            is_stated = container.format.name.startswith(("flac", "mov")) or (
-                codec.canonical_name == "mp3" and track.start_time
-            )
-            seconds = (
-                float(track.duration * track.time_base) if is_stated and track.duration and track.time_base else None
-            )
+            seconds = _stated_seconds(container, track)
             encoding = Encoding(codec.canonical_name if codec.lossy else "lossless", track.rate, seconds)
             yield encoding, _blocks(container.decode(track), encoding)
     except av.FFmpegError as error:
         raise InputError(f"cannot be decoded ({error.strerror}); export it again or remove it") from None
+
+
+def _stated_seconds(container: av.container.InputContainer, track: av.AudioStream) -> float | None:
+    """None where FFmpeg would only guess from the bit rate or the file's size."""
+    kind = container.format.name.partition(",")[0]
+    if kind == "matroska" and container.duration and len(container.streams) == 1:
+        return (container.duration - (container.start_time or 0)) / av.time_base
+    is_stated = kind in ("au", "flac", "mov") or (kind == "mp3" and track.start_time)  # That comes from a header.
+    return float(track.duration * track.time_base) if is_stated and track.duration and track.time_base else None
 
 
 def _blocks(frames: Iterator[av.AudioFrame], encoding: Encoding) -> Iterator[np.ndarray]:

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from asc_keras.common.errors import InputError
 
 RATES_HZ = range(1000, 1_000_001)
+_HIGHEST_PEAK = 256  # Float recorders may pass 1, but not by this: it is integers that were never scaled.
 
 
 def to_mono(samples: ArrayLike, from_rate: int, to_rate: int) -> np.ndarray:
@@ -42,8 +43,10 @@ def _mixed(audio: np.ndarray) -> np.ndarray:
         raise InputError(f"the audio has shape {audio.shape}; use (samples,) or (samples, channels)")
     first, *others = audio.astype(np.float32, copy=False).reshape(len(audio), -1).T
     mono = sum(others, first) / (1 + len(others)) if others else first  # Faster than a mean over axis 1.
-    if not np.isfinite(mono).all():
+    if not np.isfinite(peak := np.maximum(mono.max(), -mono.min())):
         raise InputError("holds samples that are not finite; export it again or remove it")
+    if peak > _HIGHEST_PEAK:
+        raise InputError(f"holds samples of up to {peak:.3g}; scale it to floats between -1 and 1")
     return mono
 
 

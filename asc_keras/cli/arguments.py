@@ -38,10 +38,11 @@ def parser() -> argparse.ArgumentParser:
     init.add_argument("experiment", help=_EXPERIMENT)
     init.add_argument("file", help="the YAML file to write")
 
-    run = command("run", "extract features, train, export and score; given again, resume")
-    _add_experiment(run)
+    run = command("run", "extract features, train, export and score; given again, resume; given several, compare them")
+    _add_experiment(run, several=True)
     run.add_argument("--out", metavar="RUN", help="the run folder (default: runs/EXPERIMENT)")
     run.add_argument("--fold", type=fold, metavar="K|all", help="test on this fold, or on each in turn")
+    run.add_argument("--seeds", type=int, default=1, metavar="N", help="repeat with this many seeds")
     run.add_argument("--final", action="store_true", help="train on every labelled clip, and write no scores")
 
     _add_experiment(command("features", "extract features ahead of a run"))
@@ -58,7 +59,9 @@ def parser() -> argparse.ArgumentParser:
 
     size = command("size", "count values, bytes and MACs; exit with 1 if over budget")
     size.add_argument("model", help=f"{_MODEL}, or a model's name")
-    size.add_argument("--rules", default="dcase2021", help="the budget (default: %(default)s)")
+    size.add_argument("--rules", help="dcase2020 to dcase2025 (default: dcase2021, unless limits are given)")
+    size.add_argument("--max-bytes", type=int, metavar="N", help="a limit of your own")
+    size.add_argument("--max-macs", type=int, metavar="N", help="a limit of your own")
     size.add_argument("--precision", choices=_PRECISIONS, help="of a Keras model (default: float16)")
     _add_seconds(size)
 
@@ -84,15 +87,34 @@ def parser() -> argparse.ArgumentParser:
     benchmark.add_argument("model", help=_MODEL)
     benchmark.add_argument("--adb", metavar="PROGRAM", help="run this benchmark_model program on the connected phone")
 
-    download = command("download", "fetch and verify pretrained weights")
-    download.add_argument("name", help="such as openl3_mel256_env or openl3_mel256_music")
-    download.add_argument("--out", metavar="FOLDER", help="where to (default: the cache, where experiments look)")
+    score = command("score", "score any system's output file against a list")
+    score.add_argument("output", help="a challenge output file, a run's predictions.csv, or a .npy array")
+    score.add_argument("--reference", required=True, metavar="LIST", help="the labelled list, or a TAU folder")
+
+    submit = command("submit", "predict an evaluation set and write a DCASE submission")
+    submit.add_argument("run", help="a run folder")
+    submit.add_argument("--data", required=True, metavar="PATH", help="the evaluation set")
+    submit.add_argument("--out", required=True, metavar="FOLDER", help="where to write task1/LABEL/")
+    submit.add_argument("--year", type=int, choices=range(2020, 2026), help="(default: the run's budget's)")
+    submit.add_argument("--author", action="append", default=[], help='"Lastname, Firstname, email, Institute"')
+    submit.add_argument("--label", help="such as Lastname_Institute_task1a_1 (default: from the first author)")
+    submit.add_argument("--results", metavar="RUN", help="the run whose scores to report, if RUN was --final")
+
+    compare = command("compare", "put runs side by side")
+    compare.add_argument("runs", nargs="+", metavar="RUN")
+    compare.add_argument("--plot", metavar="FILE", help="also draw accuracy against bytes and MACs")
+
+    download = command("download", "fetch and verify a data set or pretrained weights")
+    download.add_argument("name", help="tau2020, tau2020_3class, tau2022, esc10, esc50, openl3_mel256_env, ...")
+    download.add_argument("--out", metavar="FOLDER", help="where to (default: ./NAME; for weights, the cache)")
     download.add_argument("--mirror", metavar="URL", help="another address of a folder with the same files")
     return root
 
 
-def _add_experiment(command: argparse.ArgumentParser) -> None:
-    command.add_argument("experiment", nargs="?", help=f"{_EXPERIMENT} (default: own_data, or without --data, demo)")
+def _add_experiment(command: argparse.ArgumentParser, *, several: bool = False) -> None:
+    command.add_argument(
+        "experiment", nargs="*" if several else "?", help=f"{_EXPERIMENT} (default: own_data, or without --data, demo)"
+    )
     command.add_argument("--data", metavar="PATH", help=_DATA)
     command.add_argument(
         "--set", action="append", default=[], metavar="KEY=VALUE", help="change a setting: training.epochs=62"

@@ -31,21 +31,20 @@ def _init(arguments: Namespace) -> None:
 
 
 def _run(arguments: Namespace) -> None:
-    folder = asc_keras.run(
-        arguments.experiment,
-        data=arguments.data,
-        out=arguments.out,
-        fold=arguments.fold,
-        final=arguments.final,
-        overrides=_overrides(arguments),
-    )
+    options = {name: getattr(arguments, name) for name in ("data", "out", "fold", "seeds", "final")}
+    options["overrides"] = _overrides(arguments)
+    if len(arguments.experiment) > 1:
+        systems = asc_keras.experiment.run_and_compare(arguments.experiment, **options)
+        output.show(arguments, systems, output.comparison_text(systems))
+        return
+    folder = asc_keras.run(*arguments.experiment, **options)
     scores = folder.scores
-    if scores and arguments.fold == "all":
-        output.show(arguments, {"run": str(folder.path), **scores}, output.folds_text(scores))
+    if scores and "runs" in scores:
+        output.show(arguments, {"run": str(folder.path), **scores}, output.summary_text(scores))
         return
     text = output.scores_text(scores) if scores else ["No clips were held out, so there are no scores."]
     result = {"run": str(folder.path), "model": str(folder.tflite_model), **(scores or {})}
-    output.show(arguments, result, [*text, "", f"The model is {folder.tflite_model}"])
+    output.show(arguments, result, [*text, "", f"The model is {folder.tflite_model}, and its report {folder.report}"])
 
 
 def _features(arguments: Namespace) -> None:
@@ -71,8 +70,11 @@ def _evaluate(arguments: Namespace) -> None:
 
 
 def _size(arguments: Namespace) -> int:
+    from asc_keras.complexity.budgets import with_limits
+
+    rules = with_limits(arguments.rules, arguments.max_bytes, arguments.max_macs)
     size = asc_keras.experiment.size(
-        arguments.model, rules=arguments.rules, precision=arguments.precision, seconds=arguments.seconds
+        arguments.model, rules=rules, precision=arguments.precision, seconds=arguments.seconds
     )
     output.show(arguments, asdict(size), output.size_text(size))
     return 0 if size.within_budget else 1
@@ -96,6 +98,22 @@ def _predict(arguments: Namespace) -> int:
 def _benchmark(arguments: Namespace) -> None:
     result = asc_keras.experiment.benchmark(arguments.model, adb=arguments.adb)
     output.show(arguments, result, output.benchmark_text(result))
+
+
+def _score(arguments: Namespace) -> None:
+    scores = asc_keras.experiment.score_output(arguments.output, arguments.reference)
+    output.show(arguments, scores, output.scores_text(scores))
+
+
+def _submit(arguments: Namespace) -> None:
+    options = {"authors": arguments.author, **{name: getattr(arguments, name) for name in ("year", "label", "results")}}
+    files = asc_keras.experiment.submit(arguments.run, arguments.data, arguments.out, **options)
+    output.show(arguments, {"files": files}, [f"wrote {each}" for each in files])
+
+
+def _compare(arguments: Namespace) -> None:
+    systems = asc_keras.experiment.compare(arguments.runs, plot=arguments.plot)
+    output.show(arguments, systems, output.comparison_text(systems))
 
 
 def _download(arguments: Namespace) -> None:
@@ -129,5 +147,8 @@ _COMMANDS: dict[str, Callable[[Namespace], int | None]] = {
     "export": _export,
     "predict": _predict,
     "benchmark": _benchmark,
+    "score": _score,
+    "submit": _submit,
+    "compare": _compare,
     "download": _download,
 }

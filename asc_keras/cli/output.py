@@ -34,6 +34,7 @@ def scores_text(scores: Mapping[str, Any]) -> list[str]:
 
     rows = [row(name, group) for name, group in scores["classes"].items()]
     rows += [row(f"device {name}", group) for name, group in scores["devices"].items()]
+    rows += [row(f"{name} devices", group) for name, group in scores["device_groups"].items()]
     lines = table([["", "clips", "accuracy", "95% interval", "log loss"], *rows, row("all (macro accuracy)", scores)])
     if "float_accuracy" in scores:
         lines.append(f"The float model's accuracy is {scores['float_accuracy']:.1%}.")
@@ -67,31 +68,41 @@ def _coverage_text(scores: Mapping[str, Any]) -> list[str]:
     return lines
 
 
-def folds_text(summary: Mapping[str, Any]) -> list[str]:
-    named = {f"fold {fold}": scores for fold, scores in summary["folds"].items()}
-    named |= {"mean": summary, "standard deviation": summary["standard_deviation"]}
+def summary_text(summary: Mapping[str, Any]) -> list[str]:
+    named = {**summary["runs"], "mean": summary, "standard deviation": summary["standard_deviation"]}
     rows = [[name, f"{each['accuracy']:.1%}", f"{each['log_loss']:.3f}"] for name, each in named.items() if each]
     return table([["", "accuracy", "log loss"], *rows])
 
 
+def comparison_text(systems: Sequence[Mapping[str, Any]]) -> list[str]:
+    forms = {"name": "{}", "log_loss": "{:.3f}", "accuracy": "{:.1%}", "accuracy_spread": "+-{:.1%}", "runs": "{}"}
+    forms |= dict.fromkeys(("bytes", "file_bytes", "macs"), "{:,}")
+    rows = [["" if each[key] is None else form.format(each[key]) for key, form in forms.items()] for each in systems]
+    return table([["system", "log loss", "accuracy", "", "runs", "bytes", "on disk", "MACs"], *rows])
+
+
 def size_text(size: "Complexity") -> list[str]:
-    costs = [*size.layers, size.total]
-    rows = [[cost.name, f"{cost.parameters:,}", f"{cost.bytes:,}", f"{cost.macs:,}"] for cost in costs]
-    verdict = "within" if size.within_budget else "OVER"
-    shape = " x ".join(map(str, size.input_shape))
+    rows = [
+        [cost.name, f"{cost.parameters:,}", f"{cost.bytes:,}", f"{cost.macs:,}"] for cost in (*size.layers, size.total)
+    ]
+    budget, shape = size.budget, " x ".join(map(str, size.input_shape))
+    limits = " and ".join(
+        f"{limit:,} {unit}" for limit, unit in ((budget.max_bytes, "B"), (budget.max_macs, "MACs")) if limit
+    )
     lines = [
         *table([["layer", "values", "bytes", "MACs"], *rows]),
         "",
-        f"{size.bytes:,} B in {size.precision} is {verdict} the {size.max_bytes:,} B of {size.rules}.",
-        f"MACs are for one input of {shape}.",
+        f"That is in {size.precision}, for one input of {shape}.",
     ]
-    if size.rules == "dcase2021" and size.within_budget and size.bytes > _STRICTER_2021_BYTES:
-        lines.append(f"The 2021 baseline's README reads the limit as {_STRICTER_2021_BYTES:,} B, which it is over.")
     if size.file_bytes is not None:
         lines.append(f"The file takes {size.file_bytes:,} B on disk.")
     if size.uncounted:
         lines.append(f"The MACs of {', '.join(size.uncounted)} are not counted.")
-    return lines
+    if budget.name == "dcase2021" and size.within_budget and size.bytes > _STRICTER_2021_BYTES:
+        lines.append(f"The 2021 baseline's README reads the limit as {_STRICTER_2021_BYTES:,} B, which it is over.")
+    if size.problems:
+        return [*lines, f"OVER BUDGET: it {' and '.join(size.problems)}."]
+    return [*lines, f"It is within the {limits} of {budget.name}."] if limits else lines
 
 
 def benchmark_text(result: dict[str, Any]) -> list[str]:

@@ -13,10 +13,13 @@ _PARTIAL_CONTENT, _NOTHING_LEFT = 206, 416
 
 @dataclass(frozen=True)
 class Remote:
-    """`checksum` is `<algorithm>:<hex>`, where the algorithm is one of hashlib's, or `git` for a blob's id."""
+    """`checksum` is `<algorithm>:<hex>`, where the algorithm is one of hashlib's, or `git` for a blob's id.
+
+    With None, the caller checks the content.
+    """
 
     url: str
-    checksum: str
+    checksum: str | None
 
     @property
     def name(self) -> str:
@@ -61,7 +64,9 @@ def _continue(url: str, partial: Path) -> None:
         raise InputError(f"{url}: cannot be fetched ({reason}); run the command again to go on") from None
 
 
-def _matches(path: Path, checksum: str) -> bool:
+def _matches(path: Path, checksum: str | None) -> bool:
+    if checksum is None:
+        return True
     algorithm, _, expected = checksum.partition(":")
     start = hashlib.sha1(b"blob %d\0" % path.stat().st_size) if algorithm == "git" else hashlib.new(algorithm)
     with path.open("rb") as file:

@@ -1,7 +1,9 @@
 """Where files go, and how they are written so that a half-written one is never seen."""
 
+import gzip
 import os
 import uuid
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +13,8 @@ import platformdirs
 from asc_keras.common.errors import InputError
 
 PathLike = str | os.PathLike[str]
+
+_MAX_CHARACTERS = 500_000_000  # The list of TAU 2022 has 16 million.
 
 
 def cache_folder() -> Path:
@@ -39,8 +43,20 @@ def write_text(path: Path, text: str) -> None:
 def read_text(path: Path) -> str:
     """The text of a file that a user wrote."""
     try:
-        return path.read_text(encoding="utf-8-sig")
+        with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8-sig") as file:
+            text = file.read(_MAX_CHARACTERS + 1)
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise InputError(f"{path}: is not a whole gzip file; copy it again") from None
     except UnicodeDecodeError:
         raise InputError(f"{path}: is not UTF-8 text; save it as UTF-8") from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; check the path") from None
+    if len(text) > _MAX_CHARACTERS:
+        raise InputError(f"{path}: has over {_MAX_CHARACTERS:,} characters; is it the right file?")
+    return text
+
+
+def picture_path(path: PathLike) -> Path:
+    if Path(path).suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise InputError(f"{path}: is no name for a plot; end it in .png, .svg or .pdf")
+    return Path(path)

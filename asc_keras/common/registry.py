@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterator, Mapping
-from functools import partial
+from functools import cache, partial
 from typing import Any, Generic, TypeVar
 
 from pydantic import create_model
@@ -35,6 +35,7 @@ class Registry(Generic[Result]):
             if name in self._parts and is_built_in(self._parts[name]) and not is_built_in(part):
                 raise InputError(f"{name} is a built-in {self.kind}; register yours under another name")
             self._parts[name] = part
+            source_of(part)  # Now, as the file may be edited before it is asked for.
             return part
 
         return add
@@ -85,9 +86,17 @@ def is_built_in(part: Callable[..., Any]) -> bool:
     return getattr(part, "__module__", "").startswith("asc_keras.")
 
 
+@cache
 def source_of(part: Callable[..., Any]) -> str:
     """The code of a user's own part, so that results of an earlier version of it are not reused."""
+    if is_built_in(part):
+        return ""
+    if isinstance(part, type):  # By its methods, since a notebook keeps no source of classes.
+        own = [each for each in part.__mro__ if not each.__module__.startswith(("asc_keras.", "pydantic", "builtins"))]
+        members = [member for each in own for member in vars(each).values()]
+        functions = [each.fget if isinstance(each, property) else each for each in members]
+        return "".join(source_of(each) for each in functions if inspect.isfunction(each))
     try:
-        return "" if is_built_in(part) else inspect.getsource(part)
+        return inspect.getsource(part)
     except (OSError, TypeError):  # Typed at a prompt, or no plain function.
         return ""

@@ -4,8 +4,19 @@ A table of clips is a `pandas.DataFrame` of text with the columns `filename` (ab
 `group`, `fold` and `split`. What is not known is "".
 """
 
-from asc_keras.datasets.sources import load
+from asc_keras.datasets.sources import load, unlabelled, with_training_list
 from asc_keras.datasets.splits import folds, given_split, has_split, split, units
 from asc_keras.datasets.surveying import Survey, survey
 
-__all__ = ["Survey", "folds", "given_split", "has_split", "load", "split", "survey", "units"]
+__all__ = [
+    "Survey",
+    "folds",
+    "given_split",
+    "has_split",
+    "load",
+    "split",
+    "survey",
+    "units",
+    "unlabelled",
+    "with_training_list",
+]

@@ -21,6 +21,8 @@ def read_class_folders(folder: Path, suffixes: Collection[str] = audio.SUFFIXES)
     """The clips of `folder/<label>/...`, or of `folder/<train|validation|test>/<label>/...`."""
     folder = folder.absolute()
     everything = audio.find(folder, None)
+    runs = {path.parent for path in everything if path.name == "run.json"}  # A run may lie among its data.
+    everything = [path for path in everything if path.parent not in runs]
     paths = [path for path in everything if path.suffix.lower() in suffixes]
     if not paths:
         raise InputError(

@@ -5,96 +5,103 @@ import io
 import os
 import re
 import unicodedata
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 import pandas as pd
 
 from asc_keras.common.errors import InputError, about
 from asc_keras.common.files import read_text
-from asc_keras.common.tables import unquoted
-from asc_keras.datasets.locating import forgiving_locator
+from asc_keras.common.tables import find_header, unquoted
+from asc_keras.datasets.locating import locator
 from asc_keras.datasets.table import COLUMNS, SIDES, clip_table
 
-_SEPARATORS = "\t,;|"
-_HEADER_WITHIN_LINES = 20
-_TAU_NAMES = {"scene_label": "label", "identifier": "group", "source_label": "device"}
-_COLUMN_BY_LETTERS = {re.sub("_", "", name): _TAU_NAMES.get(name, name) for name in [*COLUMNS, *_TAU_NAMES]}
+_OTHER_NAMES = {"scene_label": "label", "identifier": "group", "source_label": "device"}
+_COLUMN_BY_LETTERS = {name.replace("_", ""): _OTHER_NAMES.get(name, name) for name in [*COLUMNS, *_OTHER_NAMES]}
+_WINDOWS_DRIVE = re.compile(r"[A-Za-z]:[\\/]|\\\\")
 
 
-def read_list(path: Path, root: Path | None = None) -> pd.DataFrame:
-    """The clips of a list. File names are absolute, or relative to `root`, by default the list's folder."""
+def read_list(path: Path, root: Path | None = None, *, label_column: str | None = "label") -> pd.DataFrame:
+    """The clips of a list. File names are absolute, or relative to `root`, by default the list's folder.
+
+    Args:
+        label_column: Another name for the labels' column, or None for a list that needs none.
+    """
     if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers"):
         raise InputError(f"{path}: is a workbook; save it as CSV in UTF-8")
     text = read_text(path)
-    header_line, separator = _find_header(path, text)
-    rows = _rows(path, text, header_line, separator)
-    _refuse_first(path, rows, rows.filename == "", "has no filename; fill it in or remove the row")
-    _refuse_first(path, rows, rows.label == "", "has no label; fill it in or remove the row")
-    folder = (root or path.parent).absolute()
-    if os.name != "nt":
-        on_windows = rows.filename.str.match(r"[A-Za-z]:[\\/]|\\\\")
-        _refuse_first(path, rows, on_windows, "names {filename}, on a Windows drive; make it relative to the list")
-    on_disk = forgiving_locator()
     with about(path):
-        rows["filename"] = [on_disk(_joined(str(folder), name)) for name in rows.filename.tolist()]
-    _refuse_first(path, rows, rows.filename.duplicated(), "repeats {filename}; keep one row for each file")
-    rows["label"] = [unicodedata.normalize("NFC", label) for label in rows.label.tolist()]
-    rows["fold"] = rows.fold.str.replace(r"^0*(\d+)([.,]0*)?$", r"\1", regex=True)
-    if (rows.fold != "").any() and (rows.split == "").all():
-        _refuse_first(path, rows, rows.fold == "", "has no fold, unlike other lines; fill it in")
-    sides = rows.split.str.lower().map({**SIDES, "": ""})
-    _refuse_first(path, rows, sides.isna(), "has the split {split}; use train, validation or test")
-    return rows.assign(split=sides).reset_index(drop=True)
+        names = _COLUMN_BY_LETTERS | ({label_column: "label"} if label_column else {})
+        rows = _rows(
+            text,
+            lambda cell: names.get(re.sub(r"[\W_]", "", cell.lower())),
+            {"filename", *(["label"] if label_column else [])},
+        )
+        _refuse_first(rows, rows.filename == "", "has no filename; fill it in or remove the row")
+        if label_column:
+            _refuse_first(rows, rows.label == "", "has no label; fill it in or remove the row")
+        if os.name != "nt" and (":" in text or "\\\\" in text):
+            on_windows = rows.filename.str.match(_WINDOWS_DRIVE.pattern)
+            _refuse_first(rows, on_windows, "names {filename}, on a Windows drive; make it relative to the list")
+        rows["filename"] = list(map(locator((root or path.parent).absolute()), rows.filename.tolist()))
+        _refuse_first(rows, rows.filename.duplicated(), "repeats {filename}; keep one row for each file")
+        return _with_folds_and_sides(rows).reset_index(drop=True)
 
 
-def _column(cell: str) -> str | None:
-    return _COLUMN_BY_LETTERS.get(re.sub(r"[\W_]", "", cell.lower()))
-
-
-def _find_header(path: Path, text: str) -> tuple[int, str]:
-    """The first line that names the needed columns, and the separator with which it does."""
-    for number, line in zip(range(_HEADER_WITHIN_LINES), io.StringIO(text), strict=False):
-        for separator in _SEPARATORS:
-            if {"filename", "label"} <= set(map(_column, line.split(separator))):
-                return number, separator
-    raise InputError(f"{path}: has no header with the columns filename and label; add one as the first line")
-
-
-def _rows(path: Path, text: str, header_line: int, separator: str) -> pd.DataFrame:
+def _rows(text: str, column_of: Callable[[str], str | None], needed: Collection[str]) -> pd.DataFrame:
     """The standard columns of the rows that hold anything, indexed by line number."""
-    lines = text.split("\n", header_line)[-1]
-    reader = csv.reader(io.StringIO(lines), delimiter=separator, skipinitialspace=True)
-    rows = {}
+    found = find_header(text, lambda cells: set(needed) <= set(map(column_of, cells)))
+    if found is None:
+        raise InputError(f"has no header with the columns {' and '.join(sorted(needed))}; add one as the first line")
+    skipped, separator = found
+    reader = csv.reader(io.StringIO(text.split("\n", skipped)[-1]), delimiter=separator, skipinitialspace=True)
+    rows: dict[int, tuple[str, ...]] = {}
     try:
         header = next(reader)
         for cells in reader:
-            line = header_line + reader.line_num
-            if "".join(cells[len(header) :]).strip():
-                raise InputError(f"{path}: line {line} has more cells than the header; quote those with {separator!r}")
             if "".join(cells).strip():
-                rows[line] = cells
+                rows[skipped + reader.line_num] = tuple(cells)
     except csv.Error as error:
-        raise InputError(f"{path}: line {header_line + reader.line_num}: {error}; check its quotes") from None
+        raise InputError(f"line {skipped + reader.line_num}: {error}; check its quotes") from None
     if not rows:
-        raise InputError(f"{path}: lists no recordings; add a row for each under the header")
+        raise InputError("lists no recordings; add a row for each under the header")
+    for line, row in rows.items():
+        if len(row) > len(header) and "".join(row[len(header) :]).strip():
+            raise InputError(f"line {line} has more cells than the header; quote those that hold {separator!r}")
     columns: dict[str, list[str]] = {}
-    for position, name in enumerate(map(_column, header)):
-        if name in columns:
-            raise InputError(f"{path}: has two columns for the {name}; remove or rename {header[position]}")
+    for position, heading in enumerate(header):
+        if (name := column_of(heading)) in columns:
+            raise InputError(f"has two columns for the {name}; remove or rename {heading}")
         if name:
-            columns[name] = [unquoted(row[position].strip()) if position < len(row) else "" for row in rows.values()]
-    table = clip_table(pd.DataFrame(columns, index=list(rows)))
-    swallowed = (table.filename + table.label + table.device + table.group + table.fold).str.contains("\n")
-    _refuse_first(path, table, swallowed, "ends a cell that runs over several lines; close its quote")
-    return table
+            column = [row[position].strip() if position < len(row) else "" for row in rows.values()]
+            columns[name] = _cleaned(column, is_path=name == "filename")
+            if "\n" in "".join(column):
+                line = next(line for line, cell in zip(rows, column, strict=True) if "\n" in cell)
+                raise InputError(f"line {line} ends a cell that runs over several lines; close its quote")
+    return clip_table(pd.DataFrame(columns, index=list(rows)))
 
 
-def _joined(folder: str, name: str) -> str:
-    # os.path, since pathlib takes seconds over the 230,350 rows of TAU 2022.
-    return os.path.normpath(os.path.join(folder, os.path.expanduser(name.replace("\\", "/"))))  # noqa: PTH111, PTH118
+def _cleaned(column: list[str], *, is_path: bool) -> list[str]:
+    joined = "".join(column)
+    if "'" in joined:
+        column = list(map(unquoted, column))
+    return column if is_path or joined.isascii() else [unicodedata.normalize("NFC", cell) for cell in column]
 
 
-def _refuse_first(path: Path, rows: pd.DataFrame, is_bad: pd.Series, complaint: str) -> None:
+def _with_folds_and_sides(rows: pd.DataFrame) -> pd.DataFrame:
+    sides = rows.split.map({each: {**SIDES, "": ""}.get(each.lower()) for each in rows.split.unique()})
+    _refuse_first(rows, sides.isna(), "has the split {split}; use train, validation or test")
+    numbers = {
+        each: re.fullmatch(r"(?:fold\s*)?0*(\d+)(?:[.,]0*)?", each, re.IGNORECASE) for each in rows.fold.unique()
+    }
+    folds = rows.fold.map({each: match[1] if match else "" for each, match in numbers.items()})
+    if (rows.fold != "").any():
+        lacking = (folds == "") & ((rows.fold != "") | bool((sides == "").all()))
+        _refuse_first(rows, lacking, "has the fold {fold!r}; give it a number")
+    return rows.assign(fold=folds, split=sides)
+
+
+def _refuse_first(rows: pd.DataFrame, is_bad: pd.Series, complaint: str) -> None:
     if is_bad.any():
         row = rows[is_bad].iloc[0]
-        raise InputError(f"{path}: line {row.name} {complaint.format_map(row.to_dict())}")
+        raise InputError(f"line {row.name} {complaint.format_map(row.to_dict())}")

@@ -24,7 +24,7 @@ def folds(clips: pd.DataFrame, drawn: int) -> list[int]:
 def given_split(clips: pd.DataFrame, fold: int | None = None) -> pd.DataFrame:
     """The clips in use under the data's own split, or with `fold` as the test set.
 
-    Data that has no split comes back as it is.
+    With `fold`, rows without one are not used. Data that has no split comes back as it is.
     """
     if fold is not None:
         is_test = clips.fold == str(fold)
@@ -33,7 +33,7 @@ def given_split(clips: pd.DataFrame, fold: int | None = None) -> pd.DataFrame:
             remedy = f"use one of {some(folds, 12)}" if folds else "leave it out, as the data has no folds"
             raise InputError(f"fold is {fold}; {remedy}")
         if not is_test.equals(clips.split == "test"):  # Otherwise the fold names the data's own split.
-            clips = clips.assign(split=np.where(is_test, "test", "train"))
+            clips = clips.assign(split=np.select([is_test, clips.fold != ""], ["test", "train"], ""))
     in_use = clips.split != ""
     return clips[in_use].reset_index(drop=True) if in_use.any() else clips
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from asc_keras import audio
-from asc_keras.common.errors import InputError
+from asc_keras.common.errors import InputError, some
 from asc_keras.common.parallel import on_all_cores
 from asc_keras.common.text import table
 
@@ -50,7 +50,16 @@ def survey(clips: pd.DataFrame, seconds: Sequence[float]) -> Survey:
         ],
         columns=["label", "sample rate", "codec"],
     )
-    return Survey(classes, [doubt for trait in ("sample rate", "codec") for doubt in _give_aways(traits, trait)])
+    give_aways = [doubt for trait in ("sample rate", "codec") for doubt in _give_aways(traits, trait)]
+    return Survey(classes, [*give_aways, *_labelled_twice(clips)])
+
+
+def _labelled_twice(clips: pd.DataFrame) -> list[str]:
+    if "features_hash" not in clips:
+        return []
+    distinct = clips.drop_duplicates(["features_hash", "label"])
+    copies = distinct[distinct.features_hash.duplicated(keep=False)].groupby("features_hash").filename
+    return [f"{some(names)} are one recording under several labels; keep one" for _, names in copies]
 
 
 def _give_aways(traits: pd.DataFrame, trait: str) -> list[str]:

@@ -1,7 +1,8 @@
-"""The TAU Urban Acoustic Scenes development sets, with their official split."""
+"""The TAU Urban Acoustic Scenes sets, with their official lists."""
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from asc_keras.common.errors import InputError, some
@@ -9,6 +10,7 @@ from asc_keras.datasets.lists import read_list
 
 META = "meta.csv"
 SPLIT_LISTS = {"train": "evaluation_setup/fold1_train.csv", "test": "evaluation_setup/fold1_evaluate.csv"}
+UNLABELLED_LIST = "evaluation_setup/fold1_test.csv"
 
 
 def is_tau(folder: Path) -> bool:
@@ -17,19 +19,22 @@ def is_tau(folder: Path) -> bool:
 
 def read_tau(folder: Path) -> pd.DataFrame:
     """Every clip of `meta.csv`. The test clips are fold 1; clips in neither official list have no split."""
-    for name in (META, *SPLIT_LISTS.values()):
-        if not (folder / name).is_file():
-            raise InputError(
-                f"{folder / name}: is missing; unpack TAU's meta archive there, or give a list file as the data"
-            )
-    clips = read_list(folder / META)
-    for side, name in SPLIT_LISTS.items():
-        listed = read_list(folder / name, root=folder).filename
-        if len(unknown := listed[~listed.isin(clips.filename)]):
-            raise InputError(f"{folder / name}: {META} lacks {some(unknown)}; use lists of one edition")
-        is_listed = clips.filename.isin(listed)
-        if len(twice := clips.filename[is_listed & (clips.split != "")]):
-            raise InputError(f"{folder / name}: the training list also has {some(twice)}; restore the lists")
-        clips.loc[is_listed, "split"] = side
-    clips.loc[clips.split == "test", "fold"] = "1"
-    return clips
+    meta, *lists = (_list_in(folder, name) for name in (META, *SPLIT_LISTS.values()))
+    clips = read_list(meta)
+    names, sides = pd.Index(clips.filename), np.full(len(clips), "", object)
+    for side, path in zip(SPLIT_LISTS, lists, strict=True):
+        listed = read_list(path, root=folder).filename
+        rows = names.get_indexer(pd.Index(listed))
+        if (rows < 0).any():
+            raise InputError(f"{path}: {META} lacks {some(listed[rows < 0])}; use lists of one edition")
+        if (twice := sides[rows] != "").any():
+            raise InputError(f"{path}: the training list also has {some(listed[twice])}; restore the lists")
+        sides[rows] = side
+    return clips.assign(split=sides, fold=np.where(sides == "test", "1", ""))
+
+
+def _list_in(folder: Path, name: str) -> Path:
+    for path in (folder / name, folder / f"{name}.gz"):
+        if path.is_file():
+            return path
+    raise InputError(f"{folder / name}: is missing; unpack TAU's meta archive there, or give a list file as the data")

@@ -93,9 +93,10 @@ def listed_clips(experiment: Experiment, front_end: FrontEnd) -> pd.DataFrame:
         raise InputError("--final trains on every fold; leave out --fold or --final")
     table = all_clips(experiment, front_end)
     if experiment.split.final:
-        return table.assign(split="train")
+        table = table.assign(split="train")
     with about(experiment.data):
-        return datasets.given_split(table, experiment.split.fold) if datasets.has_split(table) else table
+        table = datasets.given_split(table, experiment.split.fold) if datasets.has_split(table) else table
+    return datasets.with_training_list(table, experiment.split.train_list) if experiment.split.train_list else table
 
 
 def split_clips(experiment: Experiment, clips: Clips) -> Clips:

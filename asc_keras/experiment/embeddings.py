@@ -21,7 +21,10 @@ def with_network(front_end: FrontEnd) -> FrontEnd:
     """The front end, able to extract. An OpenL3 one gains its network and its weights' hash."""
     if not isinstance(front_end, OpenL3):
         return front_end
-    if has_weights(front_end) or not (front_end.precomputed_suffix or front_end.weights_hash):
+    if front_end.weights_hash and not has_weights(front_end):  # They have moved; the downloaded ones may be the same.
+        front_end = front_end.model_copy(update={"weights": None})
+    can_wait = front_end.weights_hash or (front_end.precomputed_suffix and not front_end.weights)
+    if has_weights(front_end) or not can_wait:
         front_end = front_end.model_copy(update={"weights_hash": _checked_hash(front_end)})
     network = cache(lambda: _fast_network(front_end))
     return front_end.with_network(lambda spectrograms: network()(spectrograms))

@@ -15,6 +15,7 @@ from asc_keras.common.progress import note
 from asc_keras.complexity import Precision
 from asc_keras.experiment.data import Clips
 from asc_keras.experiment.embeddings import embedding_model, has_weights
+from asc_keras.experiment.loading import load_experiment
 from asc_keras.experiment.opening import input_shape_for, keras_classifier, open_keras, run_of
 from asc_keras.experiment.run_folder import RunFolder
 from asc_keras.features import OpenL3
@@ -55,14 +56,14 @@ def export_model(
     if (owner := run_of(out)) and out.name == owner.tflite_model.name:
         raise InputError(f"{out}: is the file that a run's scores belong to; choose another --out")
     network, card = open_keras(model)
-    shape = input_shape_for(
-        network, card.front_end if card else None, None if card and seconds == card.seconds else seconds
-    )
+    shape = input_shape_for(network, card.front_end if card else None, seconds)
     if card is None:
         return _export_foreign(network, out, precision, input, shape, data)
     card = replace(card, seconds=seconds or card.seconds, input=input)
     training, test = _training_and_test(run_of(model), data, card)
-    exported = write_tflite(network, card, out, precision, training)
+    run = run_of(model)
+    has_mac_limit = run is not None and load_experiment(run.experiment).rules().max_macs is not None
+    exported = write_tflite(network, card, out, precision, training, spare_macs=has_mac_limit)
     if precision != "int8" or test.empty:
         return exported
     clips = Clips.extract(test, card.front_end).of_at_least(card.seconds, card.front_end)
@@ -72,7 +73,13 @@ def export_model(
 
 
 def write_tflite(
-    model: "keras.Model", card: ModelCard, path: Path, precision: Precision, training_files: Sequence[str]
+    model: "keras.Model",
+    card: ModelCard,
+    path: Path,
+    precision: Precision,
+    training_files: Sequence[str],
+    *,
+    spare_macs: bool,
 ) -> Exported:
     from asc_keras.export import to_tflite
     from asc_keras.export.waveform import checked_log_mel
@@ -94,10 +101,11 @@ def write_tflite(
         path,
         precision,
         labels=card.labels,
-        front_end=front_end,
+        front_end=front_end.model_copy(update={"weights": None}) if isinstance(front_end, OpenL3) else front_end,
         seconds=card.seconds,
         input=card.input,
         examples=examples or None,
+        spare_macs=spare_macs,
     )
     checked_on = f"{export.examples} clips" if examples else "noise, for want of clips (pass --data)"
     note(f"{path}: {export.file_bytes:,} B, within {export.largest_difference:.1g} of Keras on {checked_on}")
@@ -138,9 +146,8 @@ def _export_foreign(
 
 
 def _spread(files: Sequence[str], most: int) -> list[str]:
-    """A few from all over a list, which is often sorted by class. A run's data may have gone since."""
-    chosen = (files[int(index)] for index in np.linspace(0, len(files) - 1, min(len(files), most)))
-    return [name for name in chosen if Path(name).exists()]
+    """A few from all over a list, which is often sorted by class."""
+    return [files[int(index)] for index in np.linspace(0, len(files) - 1, min(len(files), most))]
 
 
 def _training_and_test(run: RunFolder | None, data: PathLike | None, card: ModelCard) -> tuple[list[str], pd.DataFrame]:
@@ -150,6 +157,9 @@ def _training_and_test(run: RunFolder | None, data: PathLike | None, card: Model
     if not tables:
         return [], pd.DataFrame()
     training = tables[0].filename[tables[0].split != "test"].tolist()
+    if not data and (gone := {name for name in training if not Path(name).exists()}):
+        note(f"{len(gone):,} of the run's {len(training):,} training clips have moved; pass --data to use them")
+        training = [name for name in training if name not in gone]
     if run and data:
         tested = set(run.clips("test").audio_hash)
         training = [name for name, each in zip(training, content_hashes(training), strict=True) if each not in tested]

@@ -1,5 +1,6 @@
 """From a name or a YAML file, through `extends` and overrides, to a checked experiment."""
 
+import os
 from collections.abc import Mapping
 from importlib import resources
 from pathlib import Path
@@ -63,12 +64,19 @@ def _load(path: Path, descendants: list[Path]) -> Experiment:
 
 def _changed(base: Experiment, changes: Values, folder: Path) -> Experiment:
     values = _merged(base, changes)
-    for section, key in ((values, "data"), (values["features"], "weights")):
-        if isinstance(section, dict) and section.get(key) not in (None, SYNTHETIC):
-            section[key] = str((folder / Path(str(section[key])).expanduser()).resolve())
+    for section, key in ((values, "data"), (values["features"], "weights"), (values["split"], "train_list")):
+        if isinstance(section, dict) and _is_path(section.get(key)):
+            section[key] = str((folder / os.path.expanduser(str(section[key]))).resolve())  # noqa: PTH111
     if "augmentations" in changes:
         values["augmentations"] = _merged_augmentations(base.augmentations, changes["augmentations"])
     return checked(Experiment, values, also_valid=["extends"])
+
+
+def _is_path(value: object) -> bool:
+    """A folder may be called 2020, which YAML reads as a number."""
+    return (
+        (isinstance(value, str | os.PathLike) or type(value) is int) and value != SYNTHETIC and "\0" not in str(value)
+    )
 
 
 def _merged(base: Settings, changes: Values) -> Values:

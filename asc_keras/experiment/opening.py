@@ -55,18 +55,18 @@ def run_of(model: PathLike) -> RunFolder | None:
     return folder if Path(model).exists() and "format" in folder.facts() else None
 
 
-def input_shape_for(model: "keras.Model", front_end: FrontEnd | None, seconds: float | None) -> tuple[int, ...] | None:
-    """The model's input shape, with what it leaves open set for `seconds` of audio, by default 10."""
+def input_shape_for(
+    model: "keras.Model", front_end: FrontEnd | None, seconds: float | None, otherwise: float | None = None
+) -> tuple[int, ...] | None:
+    """The model's input shape, with what it leaves open set for `seconds` of audio, or `otherwise`, or 10."""
     if len(getattr(model, "inputs", None) or []) != 1:
         return None
-    shape = tuple(model.inputs[0].shape[1:])
-    if None not in shape:
-        if seconds is not None:
-            raise InputError(f"the model takes only {shape}; leave out --seconds")
-        return shape
     if seconds is not None and not 0 < seconds <= MAX_CLIP_SECONDS:
         raise InputError(f"--seconds is {seconds:g}; use more than 0 and at most {MAX_CLIP_SECONDS}")
-    features = (front_end or LogMel()).input_shape(seconds or 10)
+    shape = tuple(model.inputs[0].shape[1:])
+    features = (front_end or LogMel()).input_shape(seconds or otherwise or 10)
+    if None not in shape and seconds is not None and shape != features:
+        raise InputError(f"the model takes only {shape}; leave out --seconds")
     if len(shape) != len(features):
         return tuple(size or features[1] for size in shape)
-    return tuple(size or otherwise for size, otherwise in zip(shape, features, strict=True))
+    return tuple(size or filled for size, filled in zip(shape, features, strict=True))

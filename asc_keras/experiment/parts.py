@@ -1,7 +1,10 @@
 """From the names in an experiment to the things that they stand for. This loads TensorFlow."""
 
+import re
+import tempfile
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import keras
@@ -10,9 +13,12 @@ import numpy as np
 from asc_keras.common.errors import InputError, about
 from asc_keras.common.registry import Registry, is_built_in, source_of
 from asc_keras.experiment.schema import Choice, Experiment
-from asc_keras.export import forward_function
+from asc_keras.export import forward_function, load_keras, save_keras
+from asc_keras.export.conversion import convert
+from asc_keras.export.verification import gives_probabilities
 from asc_keras.features import FRONT_ENDS
 from asc_keras.models import MODELS
+from asc_keras.models.tracing import traced
 from asc_keras.pipeline import AUGMENTATIONS, Augmentation
 from asc_keras.runtime import ModelCard
 from asc_keras.training import LOSSES, OPTIMIZERS, SCHEDULES, Hardware, Recipe
@@ -60,18 +66,30 @@ def recipe(experiment: Experiment, card: ModelCard, crop_shape: Shape) -> Recipe
         learning_rate=lambda epoch: schedule(epoch, training.epochs, training.learning_rate),
         epochs=training.epochs,
         seed=experiment.seed,
+        tensorboard=training.tensorboard,
         validate_every=training.validate_every,
     )
 
 
-def trial_model(experiment: Experiment, recipe: Recipe, crop_shape: Shape, classes: int) -> keras.Model:
-    """An untrained model, once it has shown that it takes a crop and gives probabilities."""
-    name = experiment.model.name
+def trial_model(experiment: Experiment, recipe: Recipe, card: ModelCard, crop_shape: Shape) -> keras.Model:
+    """An untrained model, once it has shown that it will get through training and all that follows."""
+    name, classes = experiment.model.name, len(card.labels)
     with about(f"model {name}, on training.crop_fraction of clip_seconds"):
-        model = recipe.build()
+        try:
+            model = recipe.build()
+        except ValueError as error:  # Keras wraps a layer's own message in lines of its own.
+            reason = re.search(r"\x1b\[1m(.*?)\x1b\[0m", str(error), re.DOTALL)
+            text = " ".join((reason[1] if reason else str(error)).split())
+            hint = "; a model of fixed length needs training.crop_fraction: 1" if "None" in text else ""
+            raise InputError(f"cannot be built: {text}{hint}") from None
         output = forward_function(model, crop_shape)(np.random.default_rng(0).standard_normal(crop_shape))
-    if output.shape != (classes,) or output.min() < 0 or not abs(output.sum() - 1) < 0.01:
+    if output.shape != (classes,) or not gives_probabilities(output):
         raise InputError(f"model: {name} does not give {classes} probabilities; end it with a softmax over the classes")
+    if not is_built_in(MODELS[name]):
+        with tempfile.TemporaryDirectory() as folder:
+            save_keras(model, path := Path(folder, f"{model.name}.keras"), card)
+            with about(f"model {name} would not survive saving and export"):
+                convert(traced(load_keras(path), card.input_shape))
     return model
 
 
@@ -82,7 +100,9 @@ def _bound(registry: Registry[Any], choice: Choice) -> Any:
 def _choices(experiment: Experiment) -> Iterator[tuple[str, Registry[Any], Choice]]:
     yield "features", FRONT_ENDS, experiment.features
     for name, options in experiment.augmentations.items():
-        yield f"augmentations.{name}", AUGMENTATIONS, Choice(**{**options, "name": name})
+        if "name" in options:
+            raise InputError(f"augmentations.{name}.name is not a setting; remove it")
+        yield f"augmentations.{name}", AUGMENTATIONS, Choice(name=name, **options)
     yield "model", MODELS, experiment.model
     yield "training.loss", LOSSES, experiment.training.loss
     yield "training.optimizer", OPTIMIZERS, experiment.training.optimizer

@@ -1,18 +1,22 @@
 """A user's own parts. They come from a file that the user names, never from a YAML or a model."""
 
 import importlib.util
+import linecache
 import sys
 from pathlib import Path
 
 from asc_keras.common.errors import InputError
 from asc_keras.common.files import PathLike
+from asc_keras.common.progress import hushed
 
 
 def load_plugin(path: PathLike) -> None:
     """Run a Python file, so that the parts that it registers can be chosen by name."""
     path = Path(path)
     spec = importlib.util.spec_from_file_location(f"asc_keras_plugin_{path.stem}", path)
-    if not (path.is_file() and spec and spec.loader):
+    if not (path.is_file() and spec):
         raise InputError(f"{path}: is not a Python file; check the path given as --plugin")
     sys.modules[spec.name] = module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
+    linecache.checkcache()  # Or a file that was edited and loaded again would show its old source.
+    with hushed():  # It will import TensorFlow.
+        exec(compile(path.read_bytes(), path, "exec"), vars(module))

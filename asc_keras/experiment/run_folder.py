@@ -18,6 +18,10 @@ from asc_keras.experiment.schema import Experiment
 
 FORMAT = 1
 
+# Settings that change no result, and settings that a run fills in itself unless they are given.
+_FREE = ("description", "data", "features.weights", "split.train_list", "training.tensorboard")
+_LEARNT = ("clip_seconds", "features.band_means", "features.band_deviations")
+
 
 class RunFolder:
     """The files of one run. Each attribute is a path."""
@@ -34,6 +38,7 @@ class RunFolder:
         self.predictions = self.path / "predictions.csv"
         self.metrics = self.path / "metrics.json"
         self.summary = self.path / "summary.json"
+        self.report = self.path / "report.html"
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -48,18 +53,28 @@ class RunFolder:
 
     def facts(self) -> dict[str, Any]:
         """The content of `run.json`; empty for a folder that is no run."""
-        facts = _read_json(self.record) if self.record.exists() else {}
-        if facts.get("format", 0) > FORMAT:
-            raise InputError(f"{self.record}: has format {facts['format']}; upgrade asc-keras to open it")
-        return facts
+        return _versioned(self.record)
+
+    def runs(self) -> list["RunFolder"]:
+        """The runs that this folder sums up, or else itself."""
+        return [RunFolder(self.path / name) for name in _versioned(self.summary).get("runs", ["."])]
+
+    def check_usable_for_summary(self) -> None:
+        if self.record.exists() or (self.summary.exists() and not _versioned(self.summary)):
+            raise InputError(f"{self.path}: holds a single run, or another summary.json; choose another --out")
 
     def add_facts(self, **facts: Any) -> None:
         write_json(self.record, {**self.facts(), **facts})
 
     def clips(self, *sides: str) -> pd.DataFrame:
         """The rows of `split.csv` on these sides."""
-        clips = pd.read_csv(self.split, dtype=str, keep_default_na=False).map(unquoted)
+        clips = _read_texts(self.split)
         return clips[clips.split.isin(sides)]
+
+    def predicted(self) -> pd.DataFrame:
+        """The rows of `predictions.csv`."""
+        table = _read_texts(self.predictions)
+        return table.astype({name: float for name in table.columns if name.startswith("p(")})
 
     def check_usable(self, experiment: Experiment) -> None:
         """Refuse, before any work, a folder that holds something else. A setting left open matches any."""
@@ -71,12 +86,9 @@ class RunFolder:
         elif self._holds_work():
             earlier = dict(_flat(load_experiment(self.experiment).model_dump(mode="json")))
             now = dict(_flat(experiment.model_dump(mode="json")))
-            free = {
-                "description",
-                "data",
-                "features.weights",
-                *(["clip_seconds"] if experiment.clip_seconds is None else []),
-            }
+            free = {*_FREE, *(key for key in _LEARNT if now.get(key) is None)}
+            if experiment.features.name == "openl3_npz":  # Its features come from files, whatever the weights.
+                free.add("features.weights_hash")
             for key in {**now, **earlier}:
                 if key not in free and earlier.get(key) != now.get(key):
                     raise self._taken(f"{key} = {json.dumps(earlier.get(key))}, not {json.dumps(now.get(key))}")
@@ -98,7 +110,7 @@ class RunFolder:
         write_table(self.split, clips)
 
     def _holds_work(self) -> bool:
-        return any(path.exists() for path in (self.checkpoint, self.keras_model, self.tflite_model))
+        return any(path.exists() for path in (self.checkpoint, self.keras_model, self.tflite_model, self.metrics))
 
     def _taken(self, what: str) -> InputError:
         return InputError(f"{self.path}: holds a run with {what}; choose another --out, or delete that folder")
@@ -108,11 +120,25 @@ def write_json(path: Path, values: Any) -> None:
     write_text(path, json.dumps(values, indent=2, ensure_ascii=False) + "\n")
 
 
+def _versioned(path: Path) -> dict[str, Any]:
+    """The content of a file of ours; empty if there is none, or it is someone else's."""
+    values = _read_json(path) if path.is_file() else None
+    if not (isinstance(values, dict) and isinstance(values.get("format"), int)):
+        return {}
+    if values["format"] > FORMAT:
+        raise InputError(f"{path}: has format {values['format']}; upgrade asc-keras to open it")
+    return values
+
+
 def _read_json(path: Path) -> Any:
     try:
         return json.loads(read_text(path))
     except json.JSONDecodeError:
         raise InputError(f"{path}: is damaged; restore it, or choose another --out") from None
+
+
+def _read_texts(path: Path) -> pd.DataFrame:
+    return pd.read_csv(path, dtype=str, keep_default_na=False).map(unquoted)
 
 
 def _digest(text: str) -> str:

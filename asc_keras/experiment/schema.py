@@ -4,9 +4,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt, field_validator
 
-from asc_keras.common.errors import suggest
-from asc_keras.common.settings import Settings
-from asc_keras.complexity import BUDGETS, Precision
+from asc_keras.common.errors import InputError, suggest
+from asc_keras.common.settings import Settings, checked
+from asc_keras.complexity import BUDGETS, Budget, Precision
+from asc_keras.complexity.budgets import budget_of
 from asc_keras.features.front_end import MAX_CLIP_SECONDS
 from asc_keras.runtime.card import InputForm
 
@@ -29,6 +30,7 @@ class Split(Settings):
     fold: NonNegativeInt | None = Field(default=None, description="The fold to test on.")
     folds: Annotated[int, Field(ge=2, le=100)] = Field(default=5, description="How many to draw, for data without any.")
     final: bool = Field(default=False, description="Train on every labelled clip, and write no scores.")
+    train_list: str | None = Field(default=None, description="Train only on this list's clips, such as a 2024 subset.")
     test_fraction: Fraction = Field(default=0.2, description="The share to test on, where the data has no split.")
     validation_fraction: Fraction = Field(
         default=0.0, description="The share of the training clips that chooses the epoch. With 0, the last one ships."
@@ -52,6 +54,7 @@ class Training(Settings):
     )
     balance_classes: bool = Field(default=True, description="Give each class the same share of an epoch.")
     validate_every: PositiveInt = Field(default=1, description="Epochs between scores on the validation clips.")
+    tensorboard: bool = Field(default=False, description="Also log each epoch to the run's `tensorboard/`.")
     precision: Literal["auto", "float32", "mixed_bfloat16"] = Field(
         default="auto", description="`auto` is bfloat16 for built-in models on a CPU that has it, else float32."
     )
@@ -62,6 +65,11 @@ class Export(Settings):
         default="float16", description="Of the weights in `model.tflite`: also `int8` or `float32`."
     )
     input: InputForm = Field(default="features", description="`waveform` puts the front end inside the file.")
+
+
+class Limits(Settings):
+    max_bytes: PositiveInt | None = None
+    max_macs: PositiveInt | None = None
 
 
 class Experiment(Settings):
@@ -77,11 +85,21 @@ class Experiment(Settings):
     model: Choice = Field(default=Choice(name="trident_resnet_a"), description="A model and its options.")
     training: Training = Training()
     export: Export = Export()
-    budget: str = Field(default="dcase2021", description="The size rules that the model must meet, or `none`.")
+    budget: str | Limits = Field(
+        default="dcase2021", description="A year's rules, `none`, or your own `{max_bytes: …, max_macs: …}`."
+    )
 
-    @field_validator("budget")
+    @field_validator("budget", mode="before")
     @classmethod
-    def _known_budget(cls, name: str) -> str:
-        if name not in (*BUDGETS, "none"):
-            raise ValueError(f"is {name}; {suggest(name, [*BUDGETS, 'none'])}")
-        return name
+    def _known_budget(cls, value: Any) -> str | Limits:
+        if isinstance(value, dict):
+            try:
+                return checked(Limits, value)
+            except InputError as error:
+                raise ValueError(f"has a fault: {error}") from None
+        if not isinstance(value, Limits) and value not in (names := [*BUDGETS, "none"]):
+            raise ValueError(f"is {value}; {suggest(str(value), names)}")
+        return value
+
+    def rules(self) -> Budget:
+        return budget_of(self.budget) if isinstance(self.budget, str) else Budget(**self.budget.model_dump())

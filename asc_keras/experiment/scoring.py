@@ -1,12 +1,15 @@
 """Scoring a finished model on labelled clips."""
 
+from pathlib import Path
+
 import pandas as pd
 
 from asc_keras import datasets
 from asc_keras.common.errors import InputError, about, some
 from asc_keras.common.files import PathLike
 from asc_keras.common.progress import note
-from asc_keras.evaluation import Scores
+from asc_keras.evaluation import Scores, score
+from asc_keras.evaluation.outputs import read_output
 from asc_keras.experiment.data import Clips
 from asc_keras.experiment.opening import load_classifier, run_of
 from asc_keras.experiment.run_folder import RunFolder
@@ -35,11 +38,25 @@ def evaluate(model: PathLike, data: PathLike, *, fold: int | None = None, includ
     if not include_training and (folder := run_of(model)) and (seen := _is_seen(clips.table, folder)).any():
         if seen.all():
             raise InputError(f"{data}: {model} was trained on all of these clips; give others, or --include-training")
-        note(f"leaving out {seen.sum():,} clips that the model was trained on, or on their groups")
+        note(f"leaving out {seen.sum():,} clips that the model was trained on, or whose group it was")
         clips = clips.where(~seen)
+    if not include_training and not run_of(model):
+        note(f"{model} is outside its run folder, so its training clips are not known; --data RUN/split.csv has none")
     if absent := sorted(set(classifier.labels) - set(clips.table.label)):
         note(f"there are no clips of {some(absent)}, so the scores are over the other classes")
     return clips.of_at_least(classifier.card.seconds, front_end).score(classifier)[0]
+
+
+def score_output(output: PathLike, reference: PathLike) -> Scores:
+    """Score any system's output file against a list, or against the test clips of a data set."""
+    table = datasets.given_split(datasets.load(reference))
+    table = table[table.split.isin(["test", ""])]
+    if table.empty:
+        raise InputError(f"{reference}: has no test clips; give the list that the output is for")
+    answers = read_output(Path(output), table)
+    with about(output):
+        groups = datasets.units(table)
+        return score(table.label, answers.probabilities, answers.labels, table.device, groups, stated=answers.stated)
 
 
 def _is_seen(clips: pd.DataFrame, run: RunFolder) -> pd.Series:

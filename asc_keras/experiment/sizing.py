@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 from asc_keras import tflite
 from asc_keras.common.errors import InputError, about, suggest
 from asc_keras.common.files import PathLike
-from asc_keras.complexity import Complexity, LayerCost, Precision, measure
+from asc_keras.complexity import Budget, Complexity, LayerCost, Precision, measure
+from asc_keras.complexity.budgets import budget_of
 from asc_keras.experiment.loading import bundled, load_experiment
 from asc_keras.experiment.opening import input_shape_for, open_keras, run_of
 from asc_keras.experiment.run_folder import RunFolder
@@ -20,40 +21,55 @@ if TYPE_CHECKING:
 
 
 def size(
-    model: PathLike, *, rules: str = "dcase2021", precision: Precision | None = None, seconds: float | None = None
+    model: PathLike,
+    *,
+    rules: str | Budget = "dcase2021",
+    precision: Precision | None = None,
+    seconds: float | None = None,
 ) -> Complexity:
     """Measure a saved model, or a registered one by name. An embedding network that feeds it counts too.
 
     A run folder stands for its `.tflite` file, unless `precision` or `seconds` asks for another.
     """
-    path, as_exported = Path(model), precision is None and seconds is None
+    path, as_exported, budget = Path(model), precision is None and seconds is None, budget_of(rules)
     if path.is_dir() and as_exported and run_of(path):
         path = RunFolder(path).tflite_model
     if path.suffix == ".tflite":
         if not as_exported:
             raise InputError(f"{path}: has its precision and length fixed; leave out --precision and --seconds")
-        measured = measure(path, rules)
+        measured = measure(path, budget)
         with about(path):
             entry = tflite.metadata(path.read_bytes(), ENTRY)
-            card = ModelCard.from_bytes(entry) if entry else None
-        return _with_embedding(measured, card.front_end if card else None)
+            return _with_embedding(measured, ModelCard.from_bytes(entry) if entry else None)
     if path.suffix or run_of(path):
-        network, card = open_keras(path)
-        front_end = card.front_end if card else None
-    else:
-        (network, front_end), card = _named(str(model)), None
-    shape = card.input_shape if card and seconds is None else input_shape_for(network, front_end, seconds)
-    measured = measure(network, rules, precision or "float16", shape)
-    return _with_embedding(measured, front_end) if card else measured
+        return measure_model(*open_keras(path), budget, precision, seconds)
+    network, front_end = _named(str(model))
+    return measure(network, budget, precision, input_shape_for(network, front_end, seconds, budget.seconds))
 
 
-def _with_embedding(measured: Complexity, front_end: FrontEnd | None) -> Complexity:
-    if not isinstance(front_end, OpenL3):
-        return measured
+def measure_model(
+    model: "keras.Model",
+    card: ModelCard | None,
+    budget: Budget,
+    precision: Precision | None,
+    seconds: float | None = None,
+) -> Complexity:
+    shape = input_shape_for(model, card.front_end if card else None, seconds, card.seconds if card else budget.seconds)
+    return _with_embedding(measure(model, budget, precision, shape), card)
+
+
+def embedding_size(front_end: OpenL3, budget: Budget) -> Complexity:
+    """For one window."""
     start_tensorflow()
     from asc_keras.models import openl3_audio
 
-    once = measure(openl3_audio(front_end.input_type, weights=None), measured.rules).total
+    return measure(openl3_audio(front_end.input_type, weights=None), budget, "float16")
+
+
+def _with_embedding(measured: Complexity, card: ModelCard | None) -> Complexity:
+    if card is None or not isinstance(card.front_end, OpenL3):
+        return measured
+    once = embedding_size(card.front_end, measured.budget)
     return measured.plus(LayerCost("OpenL3", once.parameters, once.bytes, once.macs * measured.input_shape[1]))
 
 

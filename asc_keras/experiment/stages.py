@@ -6,19 +6,19 @@ from pathlib import Path
 from typing import Any, Literal
 
 from asc_keras import datasets
-from asc_keras.common.errors import CheckFailed
+from asc_keras.common.errors import InputError
 from asc_keras.common.files import PathLike
 from asc_keras.common.progress import note
 from asc_keras.common.tables import write_table
-from asc_keras.complexity import measure
 from asc_keras.evaluation import predictions_table, suggest_threshold
-from asc_keras.experiment.cross_validation import cross_validate
 from asc_keras.experiment.data import Clips, all_clips, front_end_of, listed_clips, split_clips
 from asc_keras.experiment.exporting import write_tflite
 from asc_keras.experiment.loading import load_experiment
 from asc_keras.experiment.opening import load_classifier, open_keras
+from asc_keras.experiment.repeats import repeat
 from asc_keras.experiment.run_folder import RunFolder, write_json
 from asc_keras.experiment.schema import Choice, Experiment
+from asc_keras.experiment.sizing import embedding_size, measure_model, size
 from asc_keras.experiment.startup import start_tensorflow
 from asc_keras.features import FrontEnd, OpenL3
 from asc_keras.runtime import Classifier
@@ -33,6 +33,7 @@ def run(
     data: PathLike | None = None,
     out: PathLike | None = None,
     fold: int | Literal["all"] | None = None,
+    seeds: int = 1,
     final: bool = False,
     overrides: Overrides = None,
 ) -> RunFolder:
@@ -43,6 +44,7 @@ def run(
         data: A TAU folder, a folder of class folders, or a list file.
         out: The run folder; by default `runs/<experiment>`.
         fold: The fold to test on. `"all"` makes a run `fold-K` for each, under one summary.
+        seeds: Above 1, a run `seed-S` for each of this many seeds, under one summary.
         final: Train on every labelled clip, and write no scores.
         overrides: Settings by dotted key, such as `{"training.epochs": 62}`.
 
@@ -52,8 +54,10 @@ def run(
     """
     settings = _settings(experiment, data, overrides, None if fold == "all" else fold, final)
     folder = RunFolder(Path("runs", Path(_chosen(experiment, data)).stem) if out is None else out)
-    if fold == "all":
-        cross_validate(settings, folder, _run_one)
+    if seeds < 1:
+        raise InputError(f"--seeds is {seeds}; use 1 or more")
+    if fold == "all" or seeds > 1:
+        repeat(settings, folder, _run_one, all_folds=fold == "all", seeds=seeds)
     else:
         _run_one(settings, folder)
     return folder
@@ -113,16 +117,25 @@ def _run_one(settings: Experiment, folder: RunFolder) -> None:
     for line in clips.survey().lines():
         note(line)
     seconds = settings.clip_seconds or clips.side("train").typical_seconds()
-    settings, clips = settings.model_copy(update={"clip_seconds": seconds}), clips.of_at_least(seconds, front_end)
+    clips = clips.of_at_least(seconds, front_end)
+    front_end = front_end.fitted_to(clips.side("train").stored)
+    settings = settings.model_copy(update={"clip_seconds": seconds, "features": Choice(**front_end.spec())})
+    if seconds < ((rules := settings.rules()).seconds or 0):
+        raise InputError(
+            f"clip_seconds is {seconds:g}, but {rules.name} counts the MACs of {rules.seconds:g} s; use that"
+        )
     folder.begin(settings, clips.table, parts.own_code(settings))
     if not folder.keras_model.exists():
         train_and_save(settings, front_end, clips, folder)
+        folder.tflite_model.unlink(missing_ok=True)
     if not folder.tflite_model.exists():
         _export(settings, front_end, clips.side("train"), folder)
     if settings.budget != "none":
-        measure(folder.tflite_model, settings.budget).enforce(folder.tflite_model)
+        size(folder.tflite_model, rules=rules).enforce(folder.tflite_model)
     if clips.side("test") and not folder.metrics.exists():
         _score(settings, clips, folder)
+    if not folder.report.exists():
+        _report(settings, clips.side("test"), folder)
 
 
 def _resolved(settings: Experiment, front_end: FrontEnd) -> Experiment:
@@ -132,8 +145,8 @@ def _resolved(settings: Experiment, front_end: FrontEnd) -> Experiment:
 
     if settings.export.input == "waveform":
         checked_log_mel(front_end)
-    if isinstance(front_end, OpenL3) and settings.budget != "none":
-        raise CheckFailed(f"OpenL3 alone takes 9 MB, over the budget of {settings.budget}; set budget: none")
+    if isinstance(front_end, OpenL3):
+        embedding_size(front_end, settings.rules()).enforce("OpenL3 alone")
     return parts.with_all_options(settings.model_copy(update={"features": Choice(**front_end.spec())}))
 
 
@@ -141,7 +154,10 @@ def _export(settings: Experiment, front_end: FrontEnd, training: Clips, folder: 
     model, card = open_keras(folder.keras_model)
     assert card is not None
     card = replace(card, front_end=front_end, input=settings.export.input)  # OpenL3's weights may have moved.
-    export = write_tflite(model, card, folder.tflite_model, settings.export.precision, training.table.filename.tolist())
+    for outdated in (folder.metrics, folder.predictions, folder.report):
+        outdated.unlink(missing_ok=True)
+    files, spare_macs = training.table.filename.tolist(), settings.rules().max_macs is not None
+    export = write_tflite(model, card, folder.tflite_model, settings.export.precision, files, spare_macs=spare_macs)
     folder.add_facts(export_difference=export.largest_difference)
 
 
@@ -155,3 +171,16 @@ def _score(settings: Experiment, clips: Clips, folder: RunFolder) -> None:
         beside["suggested_threshold"] = suggest_threshold(validation.score(classifier)[0]["coverage"])
     write_table(folder.predictions, predictions_table(test.table, probabilities, classifier.labels))
     write_json(folder.metrics, {**scores, **beside})
+
+
+def _report(settings: Experiment, test: Clips, folder: RunFolder) -> None:
+    from asc_keras.experiment.reporting import write_report
+
+    model, card = open_keras(folder.keras_model)
+    measured = measure_model(model, card, settings.rules(), settings.export.precision)
+    zeros = sum(int((each == 0).sum()) for each in model.get_weights())
+    costs = {name: getattr(measured, name) for name in ("parameters", "bytes", "macs")}
+    folder.add_facts(
+        **costs, non_zero_parameters=measured.parameters - zeros, file_bytes=folder.tflite_model.stat().st_size
+    )
+    write_report(folder, measured, test)

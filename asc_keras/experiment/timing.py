@@ -23,7 +23,7 @@ def benchmark(model: PathLike, *, adb: PathLike | None = None) -> dict[str, Any]
     path = shown = RunFolder(model).tflite_model if Path(model).is_dir() else Path(model)
     with tempfile.TemporaryDirectory() as scratch:
         if path.suffix == ".keras":
-            path, shown = export_model(model, Path(scratch, "model.tflite")).path, path.with_suffix(".tflite")
+            path, shown = export_model(model, Path(scratch, "model.tflite")).path, Path("EXPORTED.tflite")
         commands = android.commands(shown, Path(adb or "benchmark_model"))
         on_phone = android.time_on_phone(path, Path(adb)) if adb else None
         return {**asdict(time_file(path)), "android_commands": list(map(shlex.join, commands)), "android": on_phone}

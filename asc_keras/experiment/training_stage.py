@@ -38,9 +38,8 @@ def train_and_save(settings: Experiment, front_end: FrontEnd, clips: Clips, fold
     card = ModelCard(batches.labels, front_end, settings.clip_seconds)
     hardware = parts.hardware(settings)
     recipe = parts.recipe(settings, card, batches.example_shape)
-    trial = parts.trial_model(settings, recipe, batches.example_shape, len(card.labels))
-    if settings.budget != "none":
-        measure(trial, settings.budget, settings.export.precision, card.input_shape).enforce(settings.model.name)
+    trial = parts.trial_model(settings, recipe, card, batches.example_shape)
+    measure(trial, settings.rules(), settings.export.precision, card.input_shape).enforce(settings.model.name)
 
     def validator(model: keras.Model) -> Callable[[], Scores]:
         classifier = keras_classifier(model, card)

@@ -15,7 +15,7 @@ from asc_keras.common.files import PathLike, replacing
 from asc_keras.complexity import Precision
 from asc_keras.export import float16, int8, passes, waveform
 from asc_keras.export.conversion import convert
-from asc_keras.export.verification import Arrays, verify
+from asc_keras.export.verification import Arrays, gives_probabilities, verify
 from asc_keras.features import FrontEnd, LogMel
 from asc_keras.models.tracing import traced
 from asc_keras.runtime.card import ENTRY, InputForm, ModelCard
@@ -43,6 +43,7 @@ def to_tflite(
     seconds: float | None = None,
     input: InputForm = "features",
     examples: Iterable[Any] | None = None,
+    spare_macs: bool = False,
     metadata: Mapping[str, bytes] | None = None,
 ) -> Export:
     """Export any Keras model, for one example at a time. The file's inputs and outputs stay float32.
@@ -56,6 +57,7 @@ def to_tflite(
         input: `"waveform"` puts the front end inside the file. It needs `labels`.
         examples: Inputs of the file, without the batch; a list for each if there are several. The file is checked
             on them, by default on seeded noise. int8 is calibrated on them, so give it training clips.
+        spare_macs: Leave out the rewrites that gain speed with more arithmetic, for a budget that limits it.
         metadata: More entries for the file.
 
     Raises:
@@ -82,7 +84,9 @@ def to_tflite(
 
     shapes = [(1, card.samples)] if card and input == "waveform" else [each.shape for each in graph.inputs]
     batches = _batches(examples, shapes, [each.dtype for each in graph.inputs])
-    passes.simplify(graph, for_int8=precision == "int8")
+    if card and not gives_probabilities(function(tf.constant(model_inputs(batches[0])[0]))[0].numpy()):
+        raise InputError(f"{model.name} does not give probabilities; end it with a softmax, or leave out labels")
+    passes.simplify(graph, for_int8=precision == "int8", spare_macs=spare_macs)
     if precision == "int8":
         int8.quantize(graph, map(model_inputs, batches))
     elif precision == "float16":

@@ -34,6 +34,11 @@ def verify(
     return float(np.max(differences))
 
 
+def gives_probabilities(output: np.ndarray) -> bool:
+    """An output that is not finite passes here, to be named for what it is later."""
+    return not (output.min() < 0 or abs(output.sum() - 1) > 0.01)
+
+
 def _difference(got: np.ndarray, wanted: np.ndarray) -> float:
     if got.shape != wanted.shape:
         return np.inf

@@ -5,7 +5,7 @@ from abc import abstractmethod
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from pydantic import PositiveInt
@@ -26,6 +26,8 @@ class FrontEnd(Settings):
     The work has two steps. `extract` is the costly one, and its result is what the store keeps. `finish`
     is cheap, and runs on each crop or window. A subclass needs only `extract` and its own settings.
     """
+
+    not_in_store_key: ClassVar[tuple[str, ...]] = ()
 
     sample_rate_hz: PositiveInt = 44100
 
@@ -64,6 +66,10 @@ class FrontEnd(Settings):
         """False to loop a short recording's frames instead, where extracting them twice would cost too much."""
         return True
 
+    def fitted_to(self, training: Iterable[Frames]) -> Self:
+        """The front end with any settings that it learns from the training clips."""
+        return self
+
     def doubts(self) -> list[str]:
         """Settings that are legal but probably not meant, each with its remedy."""
         return []
@@ -95,6 +101,8 @@ class FrontEnd(Settings):
 
     def extract_finite(self, blocks: Iterable[np.ndarray], name: object = "the audio") -> np.ndarray:
         frames = self.extract_blocks(blocks)
+        if frames.ndim != 2:
+            raise InputError(f"features: {type(self).__name__}.extract gives {frames.shape}; give (frames, bands)")
         if not np.isfinite(frames).all():
             raise InputError(f"{name}: its features are not finite; scale its samples to between -1 and 1")
         return frames
@@ -141,7 +149,8 @@ class FrontEnd(Settings):
 
     def store_key(self) -> str:
         """Everything that the result of `extract` depends on."""
-        return json.dumps(self.spec(), sort_keys=True) + source_of(type(self).extract)
+        settings = {key: value for key, value in self.spec().items() if key not in self.not_in_store_key}
+        return json.dumps(settings, sort_keys=True) + source_of(type(self))
 
 
 FRONT_ENDS: Registry[FrontEnd] = Registry("front end")

@@ -14,12 +14,19 @@ from asc_keras.features.blocks import framed, padded
 from asc_keras.features.front_end import FRONT_ENDS, FrontEnd
 from asc_keras.features.mel import MelNorm, MelScale, mel_bank
 from asc_keras.features.spectrum import Window, band_spectrum, periodic_window
-from asc_keras.features.windows import window_starts
+from asc_keras.features.windows import Frames, window_starts
 
 
 @FRONT_ENDS.register("log_mel")
 class LogMel(FrontEnd):
-    """ln(mel + `log_offset`) of centred frames. The defaults are the Trident report's."""
+    """ln(mel + `log_offset`) of centred frames. The defaults are the Trident report's.
+
+    Attributes:
+        scaling: `peak` divides each input by its largest magnitude, if that is above 1. `standard` takes off
+            `band_means` and divides by `band_deviations`, which a run learns from its training clips.
+    """
+
+    not_in_store_key = ("scaling", "band_means", "band_deviations", "deltas")
 
     resampler: Literal["soxr_hq"] = "soxr_hq"
     fft_samples: Annotated[int, Field(ge=16, le=2**15)] = 2048
@@ -34,6 +41,9 @@ class LogMel(FrontEnd):
     mel_scale: MelScale = "htk"
     mel_norm: MelNorm = "none"
     log_offset: PositiveFloat = 1e-8
+    scaling: Literal["none", "peak", "standard"] = "none"
+    band_means: tuple[float, ...] | None = None
+    band_deviations: tuple[PositiveFloat, ...] | None = None
     deltas: bool = True
 
     @model_validator(mode="after")
@@ -45,7 +55,21 @@ class LogMel(FrontEnd):
             raise ValueError(f"fmin_hz is {self.fmin_hz:g}; use less than {self.top_hz:g}")
         if (self.window_samples or 0) > self.fft_samples:
             raise ValueError(f"window_samples is {self.window_samples}; use at most {self.fft_samples}")
+        if {len(each or ()) for each in (self.band_means, self.band_deviations)} not in ({0}, {self.bands}):
+            raise ValueError(f"band_means and band_deviations need {self.bands} values each; set both to null")
         return self
+
+    def fitted_to(self, training: Iterable[Frames]) -> Self:
+        if self.scaling != "standard" or self.band_means:
+            return self
+        sums = np.zeros((3, self.bands))
+        for clip in training:
+            frames = clip[:].astype(np.float64)
+            sums += [np.full(self.bands, len(frames)), frames.sum(axis=0), np.square(frames).sum(axis=0)]
+        means, squares = sums[1:] / sums[0]
+        deviations = np.sqrt(np.maximum(squares - means**2, 1e-4))  # An empty band has none.
+        learnt = {"band_means": means, "band_deviations": deviations}
+        return self.model_copy(update={key: tuple(values.round(4).tolist()) for key, values in learnt.items()})
 
     def doubts(self) -> list[str]:
         empty = np.count_nonzero(self.bank().sum(axis=1) == 0)
@@ -108,6 +132,10 @@ class LogMel(FrontEnd):
         return np.log(mel, out=mel)
 
     def finish(self, frames: Any, xp: Any = np) -> Any:
+        if self.scaling == "peak":
+            frames = frames / xp.maximum(xp.max(xp.abs(frames)), 1)
+        elif self.scaling == "standard" and self.band_means:
+            frames = (frames - np.array(self.band_means, "f")) / np.array(self.band_deviations, "f")
         if not self.deltas:
             return super().finish(frames, xp)
         delta = _delta(frames)

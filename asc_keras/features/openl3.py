@@ -44,6 +44,8 @@ class OpenL3(FrontEnd):
         precision: `auto` computes in bfloat16 on a CPU that has it.
     """
 
+    not_in_store_key = ("weights",)  # Where they lie is no matter.
+
     sample_rate_hz: Literal[48000] = 48000
     resampler: Literal["soxr_hq"] = "soxr_hq"
     content: Content = "env"
@@ -79,9 +81,6 @@ class OpenL3(FrontEnd):
     def shape_of(self, seconds: float) -> tuple[int, int]:
         beyond_first = round(seconds * _RATE_HZ) + self.center * _WINDOW_SAMPLES // 2 - _WINDOW_SAMPLES
         return 1 + math.ceil(max(beyond_first, 0) / self.hop_samples), self.embedding_size
-
-    def store_key(self) -> str:
-        return FrontEnd.store_key(self.model_copy(update={"weights": None}))  # Where they lie is no matter.
 
     def extract(self, samples: np.ndarray) -> np.ndarray:
         return self.extract_blocks([samples])

@@ -1,9 +1,19 @@
 """Architectures. Each builder needs no argument and returns an ordinary `keras.Model`."""
 
 from asc_keras.models.dcase2020 import dcase2020_baseline
+from asc_keras.models.dcase2021 import dcase2021_baseline, dcase2022_baseline
 from asc_keras.models.openl3 import openl3_audio
 from asc_keras.models.registry import MODELS
 from asc_keras.models.resnet import cbam_resnet18
 from asc_keras.models.trident import trident_resnet_a, trident_resnet_b
 
-__all__ = ["MODELS", "cbam_resnet18", "dcase2020_baseline", "openl3_audio", "trident_resnet_a", "trident_resnet_b"]
+__all__ = [
+    "MODELS",
+    "cbam_resnet18",
+    "dcase2020_baseline",
+    "dcase2021_baseline",
+    "dcase2022_baseline",
+    "openl3_audio",
+    "trident_resnet_a",
+    "trident_resnet_b",
+]

@@ -3,11 +3,10 @@
 from typing import Any
 
 import keras
-from pydantic import PositiveInt
 
 from asc_keras.layers import CBAM, FusedBatchNormalization
 from asc_keras.layers.convolution import Shape
-from asc_keras.models.registry import MODELS
+from asc_keras.models.registry import MODELS, Widths
 
 
 @MODELS.register("cbam_resnet18")
@@ -16,7 +15,7 @@ def cbam_resnet18(
     num_classes: int = 10,
     *,
     attention: bool = True,
-    filters: tuple[PositiveInt, ...] = (64, 128, 256, 512),
+    filters: Widths = (64, 128, 256, 512),
 ) -> keras.Model:
     """ResNet-18 with a 3x3 first kernel, and CBAM before the addition in each block.
 

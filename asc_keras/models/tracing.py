@@ -36,7 +36,11 @@ def traced(model: keras.Model, input_shape: tuple[int, ...] | None) -> Any:
         with _in_float32(model):
             return tf.function(forward, autograph=False).get_concrete_function(*specs)
     except ValueError:
-        remedy = "make it longer" if built_for and None in built_for[0] else "use the shape that it was built for"
+        takes = built_for[0] if built_for else ()
+        fits = len(takes) == len(shapes[0]) and all(
+            size in (None, got) for size, got in zip(takes, shapes[0], strict=True)
+        )
+        remedy = "make it longer" if fits else f"it takes {takes or 'another shape'}, without the batch"
         raise InputError(f"{model.name} cannot take an input of {shapes[0]}; {remedy}") from None
 
 

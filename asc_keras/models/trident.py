@@ -8,7 +8,7 @@ from pydantic import NonNegativeFloat, PositiveInt
 
 from asc_keras.layers import DSCUnit, FrequencySplit, FusedBatchNormalization, ResidualBlockA, ResidualBlockB
 from asc_keras.layers.convolution import Shape, he_kernel
-from asc_keras.models.registry import MODELS
+from asc_keras.models.registry import MODELS, Widths
 
 
 @MODELS.register("trident_resnet_a")
@@ -16,7 +16,7 @@ def trident_resnet_a(
     input_shape: Shape = (256, None, 3),
     num_classes: int = 10,
     *,
-    filters: tuple[PositiveInt, ...] = (16, 32, 64),
+    filters: Widths = (16, 32, 64),
     head_filters: PositiveInt = 256,
     head_kernel_size: PositiveInt = 3,
     attention: bool = False,
@@ -51,7 +51,7 @@ def trident_resnet_b(
     input_shape: Shape = (256, None, 3),
     num_classes: int = 10,
     *,
-    filters: tuple[PositiveInt, ...] = (16, 16, 32, 32, 64, 64),
+    filters: Widths = (16, 16, 32, 32, 64, 64),
     head_filters: PositiveInt = 256,
     head_kernel_size: PositiveInt = 1,
     attention: bool = False,

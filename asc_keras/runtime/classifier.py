@@ -80,7 +80,7 @@ class Classifier:
             return self._predict(audio.stream(path, self._rate))
         return self._prediction(self.probabilities(self.card.front_end.extract_file(path, self.card.seconds)[0]))
 
-    def predict_all(self, paths: Sequence[PathLike]) -> list[tuple[Path, Prediction | InputError]]:
+    def predict_all(self, paths: PathLike | Sequence[PathLike]) -> list[tuple[Path, Prediction | InputError]]:
         """Each of `recordings_in(paths)`, on all cores, with its prediction or what is wrong with it."""
         files = self.recordings_in(paths)
         return list(zip(files, on_all_cores("predicting", self.predict, files, self._workers), strict=True))
@@ -89,7 +89,7 @@ class Classifier:
         """Predictions along a file of any length, on all cores and in constant memory.
 
         Args:
-            window: Seconds in each; by default the model's input. The last one ends with the recording.
+            window: Seconds in each; by default the model's input. Without gaps, the last ends with the recording.
             hop: Seconds from one to the next; by default `window`.
         """
         blocks = audio.stream(path, self._rate, max_hours=math.inf)
@@ -107,11 +107,11 @@ class Classifier:
         """Float64 `(classes,)` for what the front end extracted from one recording."""
         return self._averaged(self.card.front_end.windows(frames, self.card.input_shape[1]))
 
-    def recordings_in(self, paths: Sequence[PathLike]) -> list[Path]:
+    def recordings_in(self, paths: PathLike | Sequence[PathLike]) -> list[Path]:
         """The files among `paths`, and the recordings in its folders."""
         suffix = self.card.front_end.precomputed_suffix
         files = []
-        for path in map(Path, paths):
+        for path in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
             files += (path.is_dir() and ((suffix and audio.find(path, [suffix])) or audio.find(path))) or [path]
         return files
 

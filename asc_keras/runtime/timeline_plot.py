@@ -5,8 +5,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from asc_keras.common.errors import InputError
-from asc_keras.common.files import replacing
+from asc_keras.common.files import picture_path, replacing
 from asc_keras.runtime.classifier import Prediction
 
 _MOST_COLUMNS = 2000
@@ -16,9 +15,7 @@ class TimelinePlot:
     """Each label's probability along a recording. Long timelines are averaged down as they come."""
 
     def __init__(self, path: Path, labels: tuple[str, ...], title: str) -> None:
-        if path.suffix.lower() not in (".png", ".svg", ".pdf"):
-            raise InputError(f"{path}: is no name for a plot; end it in .png, .svg or .pdf")
-        self._path, self._labels, self._title = path, labels, title
+        self._path, self._labels, self._title = picture_path(path), labels, title
         self._sums = np.zeros((_MOST_COLUMNS, len(labels) + 2))  # Probabilities, the window's middle, a count.
         self._windows, self._per_column, self._end = 0, 1, 0.0
 

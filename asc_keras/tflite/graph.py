@@ -33,6 +33,8 @@ class Tensor:
     quantization: schema.QuantizationParametersT | None = None
     is_variable: bool = False
     name: str | None = None
+    opaque_type: int | None = None
+    """The schema's code of a type that NumPy lacks. Such a constant, like a sparse one, is its flat bytes."""
 
 
 ABSENT = Tensor(())  # Stands for an optional input that is left out.

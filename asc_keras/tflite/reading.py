@@ -3,6 +3,7 @@
 import struct
 from pathlib import Path
 
+import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
 from asc_keras.common.errors import InputError
@@ -35,7 +36,9 @@ def parse(content: bytes) -> Graph:
         model = schema.ModelT.InitFromPackedBuf(content, 0)
         main, *called = (_graph(model, subgraph) for subgraph in model.subgraphs)
         main.called = called
-        main.metadata = {each.name.decode(): bytes(model.buffers[each.buffer].data) for each in model.metadata or []}
+        main.metadata = {
+            each.name.decode(): bytes(_listed(model.buffers[each.buffer].data)) for each in model.metadata or []
+        }
     except InputError:
         raise
     except (struct.error, LookupError, TypeError, ValueError, AttributeError):
@@ -51,21 +54,30 @@ def _graph(model: schema.ModelT, subgraph: schema.SubGraphT) -> Graph:
         operators.append(
             Operator(
                 KINDS[max(code.builtinCode, code.deprecatedBuiltinCode)],
-                [tensors[index] for index in each.inputs],
-                [tensors[index] for index in each.outputs],
+                [tensors[index] for index in _listed(each.inputs)],
+                [tensors[index] for index in _listed(each.outputs)],
                 each.builtinOptions or each.builtinOptions2,
                 code.version,
             )
         )
-    return Graph([tensors[i] for i in subgraph.inputs], [tensors[i] for i in subgraph.outputs], operators)
+    return Graph(
+        [tensors[i] for i in _listed(subgraph.inputs)], [tensors[i] for i in _listed(subgraph.outputs)], operators
+    )
+
+
+def _listed(vector: np.ndarray | None) -> list[int]:
+    return [] if vector is None else vector.tolist()
 
 
 def _tensor(model: schema.ModelT, tensor: schema.TensorT) -> Tensor:
     buffer = model.buffers[tensor.buffer]
-    if tensor.type not in DTYPES or tensor.sparsity or buffer.size or tensor.externalBuffer:
-        raise InputError("has sparse, external or unusual tensors; use dense floats or integers of 8 bits or more")
+    if buffer.size or tensor.externalBuffer:
+        raise InputError("keeps its weights outside its flatbuffer, as models over 2 GB do; give a smaller model")
     shape = () if tensor.shape is None else tuple(tensor.shape.tolist())
-    dtype = DTYPES[tensor.type]
-    values = buffer.data.view(dtype).reshape(shape) if buffer.data is not None and len(buffer.data) else None
+    dtype, opaque_type = DTYPES.get(tensor.type, np.dtype(np.uint8)), None if tensor.type in DTYPES else tensor.type
+    values = buffer.data.view(dtype) if buffer.data is not None and len(buffer.data) else None
+    if values is not None and opaque_type is None and not tensor.sparsity:
+        values = values.reshape(shape)
     is_quantized = tensor.quantization is not None and tensor.quantization.scale is not None
-    return Tensor(shape, dtype, values, tensor.quantization if is_quantized else None, tensor.isVariable)
+    quantization = tensor.quantization if is_quantized else None
+    return Tensor(shape, dtype, values, quantization, tensor.isVariable, opaque_type=opaque_type)

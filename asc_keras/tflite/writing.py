@@ -94,7 +94,7 @@ class _File:
             Buffer=0 if tensor.values is None else self.buffer(tensor.values.tobytes()),
             Name=self.builder.CreateString(tensor.name) if tensor.name else None,
             Quantization=quantization,
-            Type=_TYPE_CODES[tensor.dtype],
+            Type=tensor.opaque_type or _TYPE_CODES[tensor.dtype],
             IsVariable=tensor.is_variable,
         )
 

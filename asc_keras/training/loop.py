@@ -20,6 +20,7 @@ from asc_keras.training.checkpoint import Checkpoint
 from asc_keras.training.hardware import Hardware, dtype_policy
 from asc_keras.training.normalization import StatisticsSettler
 from asc_keras.training.step import Loss, training_step
+from asc_keras.training.tensorboard import log_epoch
 
 CHECKPOINT, HISTORY = "checkpoint.npz", "history.csv"
 
@@ -43,6 +44,7 @@ class Recipe:
     epochs: int
     seed: int = 0
     validate_every: int = 1
+    tensorboard: bool = False
 
 
 @dataclass(frozen=True)
@@ -93,6 +95,8 @@ def train(
             state.variables = [variable.numpy() for variable in learner.variables]
             state.save(folder / CHECKPOINT)
             write_table(folder / HISTORY, pd.DataFrame(state.history))
+            if recipe.tensorboard:
+                log_epoch(folder / "tensorboard", row)
             progress.set_postfix(epoch=epoch + 1, loss=row["loss"], accuracy=row["accuracy"], refresh=False)
         if validate:
             copy.model.set_weights(state.best_weights)
@@ -165,7 +169,8 @@ class _SettledCopy:
         self._batches = batches
 
     def follow(self, learner: keras.Model) -> None:
-        self.model.set_weights(learner.get_weights())
+        for own, learnt in zip(self.model.variables, learner.variables, strict=True):  # Dropout's seeds too.
+            own.assign(learnt.numpy())
         share = min(_SETTLING_EXAMPLES / self._batches.examples_per_epoch, 1)
         steps = range(math.ceil(share * self._batches.steps_per_epoch))
         self._settle(self._batches.batch(step, augment=False).features for step in steps)

@@ -59,10 +59,12 @@ def test_an_m4a_gives_back_its_sound_whatever_its_name(tmp_path):
     assert np.corrcoef(audio.load(path, 16000)[: len(sound)], sound)[0, 1] > 0.99
 
 
-@pytest.mark.parametrize("name", ["a.flac", "a.ogg", "a.mp3", "a.aiff", "a.rf64", "a.m4a", "streamable.m4a"])
+@pytest.mark.parametrize(
+    "name", ["a.flac", "a.ogg", "a.mp3", "a.aiff", "a.rf64", "a.au", "a.mka", "a.m4a", "streamable.m4a"]
+)
 def test_half_a_file_is_named_not_read_as_a_shorter_one(tmp_path, name):
     path, sound = tmp_path / name, noise(80000) / 9
-    if path.suffix == ".m4a":
+    if path.suffix in (".m4a", ".mka"):
         write_m4a(path, sound, **({"movflags": "faststart"} if "stream" in name else {}))
     else:
         write_wav(path, sound)
@@ -72,10 +74,11 @@ def test_half_a_file_is_named_not_read_as_a_shorter_one(tmp_path, name):
         audio.load(path, 16000)
 
 
-def test_a_wav_whose_recorder_lost_power_is_read_whole(tmp_path):
+@pytest.mark.parametrize("stated", [0, 3200])
+def test_a_wav_whose_recorder_lost_power_is_read_whole(tmp_path, stated):
     path = write_wav(tmp_path / "a.wav", tone(440))
     whole, content = audio.load(path, 16000), path.read_bytes()
-    path.write_bytes(content[:4] + b"\x24\0\0\0" + content[8:40] + bytes(4) + content[44:])
+    path.write_bytes(content[:4] + b"\x24\0\0\0" + content[8:40] + stated.to_bytes(4, "little") + content[44:])
     np.testing.assert_array_equal(audio.load(path, 16000), whole)
 
 
@@ -92,3 +95,23 @@ def test_a_recording_of_several_blocks_resamples_as_a_whole(tmp_path):
     path = write_wav(tmp_path / "a.wav", noise(1_200_000) / 9, subtype="PCM_24")
     expected = soxr.resample(soundfile.read(path, dtype="float32")[0], 16000, 22050)
     np.testing.assert_allclose(audio.load(path, 22050), expected, atol=1e-6)
+
+
+def test_a_long_tag_after_the_samples_is_not_taken_for_sound(tmp_path):
+    path = write_wav(tmp_path / "a.wav", tone(440))
+    path.write_bytes(path.read_bytes() + b"id3 " + (5000).to_bytes(4, "little") + b"x" * 5000)
+    assert len(audio.load(path, 16000)) == 16000
+
+
+def test_a_chained_ogg_is_read_to_its_end_and_one_cut_between_pages_is_named(tmp_path):
+    first, second = (write_wav(tmp_path / "a.ogg", noise(80000, seed=seed) / 9).read_bytes() for seed in (0, 1))
+    (tmp_path / "a.ogg").write_bytes(first + second)
+    assert len(audio.load(tmp_path / "a.ogg", 16000)) == pytest.approx(160000, abs=2048)
+    (tmp_path / "a.ogg").write_bytes(first[: first.rfind(b"OggS")])
+    with pytest.raises(InputError, match="cut short"):
+        audio.load(tmp_path / "a.ogg", 16000)
+
+
+def test_integers_that_were_never_scaled_are_refused():
+    with pytest.raises(InputError, match="scale it"):
+        audio.to_mono(tone(440) * 32768, 16000, 16000)

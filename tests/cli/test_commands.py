@@ -67,7 +67,8 @@ def test_features_are_extracted_once(cli, quick_yaml, tones):
 def test_size_of_a_name_and_of_a_run(cli, quick_run):
     status, out, _ = cli("size", "trident_resnet_a")
     assert status == 0
-    assert "116,626 B in float16 is within" in out
+    assert "116,626" in out
+    assert "within the 131,072 B of dcase2021" in out
     assert "high_block3" in out
     assert cli("size", "trident_resnet_a", "--precision", "float32")[0] == 1
     size = json.loads(cli("size", quick_run.path, "--json")[1])

@@ -1,11 +1,16 @@
+import hashlib
+import io
 import subprocess
 import threading
+import zipfile
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import pytest
 
+from asc_keras import datasets
 from asc_keras.common.downloads import Remote
+from asc_keras.datasets.published import PUBLISHED, Published
 from asc_keras.weights import openl3
 
 CONTENT = np.random.default_rng(0).bytes(300_000)
@@ -63,3 +68,34 @@ def test_a_mirrors_wrong_file_is_discarded(server, cli):
     assert status == 1
     assert "checksum" in err
     assert not list(openl3.folder().iterdir())
+
+
+def publish(server, monkeypatch, members, contents=None):
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+        for name, text in members.items():
+            archive.writestr(name, text)
+    server.content = content.getvalue()
+    checksum = None if contents else f"md5:{hashlib.md5(server.content).hexdigest()}"
+    remote = Remote(f"http://127.0.0.1:{server.server_port}/set.zip", checksum)
+    monkeypatch.setitem(PUBLISHED, "esc10", Published("a licence", (remote,), contents))
+
+
+def test_a_data_set_is_unpacked_once_and_its_archive_removed(server, cli, monkeypatch, tmp_path):
+    publish(server, monkeypatch, {"top/b/2.ogg": "2", "top/a/1.ogg": "1"}, ("*/*.ogg", hashlib.md5(b"12").hexdigest()))
+    assert [cli("download", "esc10", "--out", tmp_path / "set")[0] for _ in range(2)] == [0, 0]
+    assert datasets.load(tmp_path / "set").label.tolist() == ["a", "b"]
+    assert (server.starts, list(tmp_path.rglob("*.zip"))) == ([0], [])
+
+
+@pytest.mark.parametrize(
+    ("name", "contents"), [("top/../../out.txt", None), ("/out.txt", None), ("top/out.txt", ("*", "0"))]
+)
+def test_an_archive_that_escapes_or_differs_leaves_nothing(server, cli, monkeypatch, tmp_path, name, contents):
+    publish(server, monkeypatch, {name: "x"}, contents)
+    assert cli("download", "esc10", "--out", tmp_path / "deep/set")[0] == 1
+    assert not [each for each in tmp_path.rglob("*") if each.is_file()]
+
+
+def test_esc10s_checksum_is_that_of_the_real_set(real_data):
+    content = b"".join(each.read_bytes() for each in sorted((real_data / "esc10").glob("*/*.ogg")))
+    assert PUBLISHED["esc10"].contents == ("*/*.ogg", hashlib.md5(content).hexdigest())

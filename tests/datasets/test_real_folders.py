@@ -41,7 +41,9 @@ def test_a_list_finds_its_files_despite_case_and_split_accents(tmp_path):
     [
         ("list.csv", "filename,label\nC:\\rec\\a.wav,x", "on a Windows drive"),
         ("list.csv", "filename,label\na.wav,Park\nb.wav,park", "'Park' and 'park'"),
-        ("list.csv", "filename,label,fold\na.wav,x,1\nb.wav,x,", "line 3 has no fold"),
+        ("list.csv", "filename,label,fold\na.wav,x,1\nb.wav,x,", "line 3 has the fold ''"),
+        ("list.csv", "filename,label,fold\na.wav,x,n/a", "line 2 has the fold 'n/a'"),
+        ("list.csv", "filename,label,group\na.wav,x,park B\nb.wav,x,park b", "'park B' and 'park b'"),
         ("list.xlsx", "PK", "save it as CSV"),
     ],
 )
@@ -103,3 +105,24 @@ def test_the_survey_counts_minutes_and_points_out_classes_recorded_differently(t
         "100% of c is 8,000 Hz, but 0% of the rest",
         "100% of d is mp3, but 0% of the rest",
     ]
+
+
+@pytest.mark.parametrize("layout", ["{label}/{outing}", "class_{label}/{outing}", "audio/{label}{outing}"])
+def test_a_lists_subfolders_are_groups_however_its_labels_are_spelt(tmp_path, layout):
+    rows = [(label, outing, take) for label in "xy" for outing in "123" for take in "12"]
+    lines = [f"{layout.format(label=label, outing=outing)}/{take}.wav,{label.upper()}" for label, outing, take in rows]
+    (tmp_path / "list.csv").write_text("\n".join(["filename,label", *lines]))
+    assert datasets.units(datasets.load(tmp_path / "list.csv")).tolist() == [n // 2 for n in range(12)]
+
+
+@pytest.mark.parametrize("pair", [("a/walk_part1.wav", "a/walk_part2.wav"), ("a/line4/1.wav", "a/line4/2.wav")])
+def test_a_group_across_train_and_test_folders_is_refused(tmp_path, pair):
+    touch(tmp_path, "train/b/1.wav", f"train/{pair[0]}", f"test/{pair[1]}")
+    with pytest.raises(InputError, match="share a group"):
+        datasets.split(datasets.load(tmp_path))
+
+
+def test_a_recording_under_two_labels_is_pointed_out(tmp_path):
+    touch(tmp_path, "a/1.wav", "a/2.wav", "b/3.wav")
+    clips = datasets.load(tmp_path).assign(features_hash=list("pqp"), split="train")
+    assert datasets.survey(clips, [1] * 3).doubts[0].startswith(f"{tmp_path}/a/1.wav, {tmp_path}/b/3.wav are one")

@@ -32,9 +32,9 @@ def listed(tmp_path, text):
     ],
 )
 def test_a_list_reads_the_same_however_it_was_saved(tmp_path, text):
-    assert listed(tmp_path, text).to_numpy().tolist() == [
-        [str(tmp_path / "a/1.wav"), "NA", "p", "", "1", ""],
-        [str(tmp_path / "a/2.wav"), "007", "q", "", "2", ""],
+    assert listed(tmp_path, text).drop(columns="group").to_numpy().tolist() == [
+        [str(tmp_path / "a/1.wav"), "NA", "p", "1", ""],
+        [str(tmp_path / "a/2.wav"), "007", "q", "2", ""],
     ]
 
 
@@ -67,9 +67,9 @@ def test_written_labels_are_no_formulas_and_read_back(tmp_path):
 def test_class_folders_give_labels_and_groups(tmp_path):
     touch(tmp_path, "bus/1.wav", "park/monday/1.wav", "park/monday/deep/2.wav", "README.txt")
     assert datasets.load(tmp_path)[["label", "group"]].to_numpy().tolist() == [
-        ["bus", ""],
-        ["park", "park/monday"],
-        ["park", "park/monday"],
+        ["bus", f"{tmp_path}/bus/1"],
+        ["park", f"{tmp_path}/park/monday"],
+        ["park", f"{tmp_path}/park/monday"],
     ]
 
 
@@ -91,13 +91,14 @@ def test_esc10_has_its_official_folds(real_data):
 
 
 @pytest.mark.parametrize(
-    ("edition", "total", "train", "test"), [("2020_mobile", 23035, 13962, 2968), ("2020_3class", 14400, 9185, 4185)]
+    ("edition", "total", "train", "test"),
+    [("2020_mobile", 23035, 13962, 2968), ("2022_mobile", 230350, 139620, 29680), ("2020_3class", 14400, 9185, 4185)],
 )
-@pytest.mark.parametrize("fold", [None, 1])
-def test_tau_has_its_published_counts(real_data, edition, total, train, test, fold):
+def test_tau_has_its_published_counts(real_data, edition, total, train, test):
     clips = datasets.load(real_data / "tau_lists" / edition)
     assert len(clips) == total
-    clips = datasets.split(datasets.given_split(clips, fold))
+    assert datasets.given_split(clips, 1).equals(datasets.given_split(clips))
+    clips = datasets.split(datasets.given_split(clips))
     assert clips.split.value_counts().to_dict() == {"train": train, "test": test}
     assert "s4" not in set(clips.device[clips.split == "train"])
 
@@ -107,3 +108,23 @@ def test_tau_without_its_lists_says_what_is_missing(real_data, tmp_path):
     shutil.copy(real_data / "tau_lists/2020_mobile/meta.csv", tmp_path)
     with pytest.raises(InputError, match=r"fold1_train\.csv: is missing"):
         datasets.load(tmp_path)
+
+
+def test_the_2024_subsets_narrow_the_training_clips(real_data):
+    clips = datasets.given_split(datasets.load(real_data / "tau_lists/2022_mobile"))
+    for name, count in (("split5.csv", 6980), ("split50.csv.gz", 69800)):
+        subset = datasets.with_training_list(clips, real_data / "tau_lists/2024/split_setup" / name)
+        assert subset.split.value_counts().to_dict() == {"train": count, "test": 29680}
+
+
+def test_esc50_is_read_from_its_own_list(tmp_path):
+    touch(tmp_path, "meta/esc50.csv")
+    (tmp_path / "meta/esc50.csv").write_text("filename,fold,target,category,src_file\n1-100032-A-0.wav,1,0,dog,100032")
+    assert datasets.load(tmp_path).iloc[0].tolist() == [
+        str(tmp_path / "audio/1-100032-A-0.wav"),
+        "dog",
+        "",
+        "100032",
+        "1",
+        "",
+    ]

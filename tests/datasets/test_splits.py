@@ -73,3 +73,8 @@ def test_drawn_folds_test_every_clip_once_with_every_class_in_each(group_sizes, 
     ]
     assert sorted(pd.concat(tests).filename) == sorted(grouped(group_sizes).filename)
     assert [each.label.nunique() for each in tests] == [len(group_sizes)] * 3
+
+
+def test_folding_leaves_a_test_set_without_folds_alone():
+    clips = table("abc", fold=["1", "2", ""], split=["train", "train", "test"])
+    assert datasets.given_split(clips, 1)[["label", "split"]].to_numpy().tolist() == [["a", "test"], ["b", "train"]]

@@ -36,7 +36,7 @@ def test_a_real_systems_output_gives_its_known_scores(real_data):
 
 
 def test_an_unknown_class_is_refused():
-    with pytest.raises(InputError, match="no class z"):
+    with pytest.raises(InputError, match="the class z"):
         score(["z"], [[0.5, 0.5]], ["a", "b"])
 
 

@@ -119,7 +119,10 @@ VALUES = st.recursive(
 
 
 @settings(max_examples=300)
-@given(st.sampled_from([*KEYS, *Experiment.model_fields, "features.weights", "augmentations.mixup"]), VALUES)
+@given(
+    st.sampled_from([*KEYS, *Experiment.model_fields, "budget.max_bytes", "features.weights", "augmentations.mixup"]),
+    VALUES,
+)
 def test_any_value_is_refused_by_its_key_or_survives_saving(tmp_path_factory, key, value):
     try:
         experiment = load_experiment("trident_a", {key: value})

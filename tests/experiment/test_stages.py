@@ -130,3 +130,16 @@ def test_a_runs_test_clips_never_calibrate(cli, quick_run, tones, tmp_path):
     assert status == 0
     assert "on 36 clips" in err
     assert "100.0% in int8, 100.0% in float" in out
+
+
+def test_evaluate_leaves_out_a_trained_subfolder_but_not_its_namesake_elsewhere(quick_yaml, tmp_path):
+    def record(root, seed):
+        for label, hz in (("a", 300), ("b", 4000)):
+            for day in range(2):
+                write_wav(tmp_path / root / label / f"day{day}" / f"{seed}.wav", tone(hz, seed=seed + day))
+
+    record("first", 0)
+    run = asc_keras.run(quick_yaml, data=tmp_path / "first", out=tmp_path / "run", overrides=ONE_EPOCH)
+    record("first", 10)
+    record("second", 20)
+    assert [asc_keras.evaluate(run, tmp_path / root)["clips"] for root in ("first", "second")] == [4, 4]

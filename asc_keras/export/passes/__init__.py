@@ -4,7 +4,7 @@ from asc_keras.export.passes import convolutions, mean, normalization, pooling, 
 from asc_keras.tflite import Graph
 
 
-def simplify(graph: Graph, *, for_int8: bool = False) -> None:
+def simplify(graph: Graph, *, for_int8: bool = False, spare_macs: bool = False) -> None:
     graph.rewrite(normalization.scale_and_shift_in_one_pass)
     graph.rewrite(shortcuts.absorb_preactivation)
     if not for_int8:  # There, raw features must be normalised before they are rounded.
@@ -12,8 +12,9 @@ def simplify(graph: Graph, *, for_int8: bool = False) -> None:
     graph.rewrite(normalization.widen_narrow_scaling)
     graph.rewrite(pooling.relu_inside_max_pool)
     graph.rewrite(mean.mean_before_convolution)
-    graph.rewrite(convolutions.channel_padding_as_convolution, widest=32 if for_int8 else 16)
     if for_int8:
         graph.rewrite(pooling.relu_as_max_pool)
         graph.rewrite(pooling.average_pool_as_depthwise)
-    graph.rewrite(convolutions.merge_narrow_separable)
+    if not spare_macs:
+        graph.rewrite(convolutions.channel_padding_as_convolution, widest=32 if for_int8 else 16)
+        graph.rewrite(convolutions.merge_narrow_separable)

@@ -1,0 +1,57 @@
+"""Downloading a published data set into a folder, one archive at a time."""
+
+import hashlib
+import shutil
+import stat
+import zipfile
+import zlib
+from fnmatch import fnmatch
+from pathlib import Path, PurePosixPath
+
+from asc_keras.common.downloads import fetch
+from asc_keras.common.errors import CheckFailed, InputError
+from asc_keras.common.files import replacing
+from asc_keras.common.progress import bar
+from asc_keras.datasets.published import Published
+
+
+def download_set(data: Published, folder: Path, mirror: str | None = None) -> Path:
+    """Each archive is deleted once it is unpacked, and a second call goes on where the first stopped."""
+    work = folder / ".download"
+    if folder.exists() and not work.exists() and any(folder.iterdir()):
+        raise InputError(f"{folder}: holds other files; give a new or empty folder as --out")
+    for remote in data.archives:
+        if not (done := work / f"{remote.name}.unpacked").exists():
+            archive = fetch(remote, work, mirror)
+            try:
+                _unpack(archive, folder, data.contents)
+            except (zipfile.BadZipFile, zlib.error, CheckFailed) as error:
+                archive.unlink()
+                raise CheckFailed(f"{remote.name}: was discarded ({error}); try again") from None
+            done.touch()
+            archive.unlink()
+    return folder
+
+
+def _unpack(path: Path, folder: Path, contents: tuple[str, str] | None) -> None:
+    with zipfile.ZipFile(path) as archive:
+        members = {_inside_top_folder(each): each for each in archive.infolist() if not each.is_dir()}
+        if contents:
+            digest = hashlib.md5(usedforsecurity=False)
+            for name in sorted(each for each in members if fnmatch(each, contents[0])):
+                digest.update(archive.read(members[name]))
+            if digest.hexdigest() != contents[1]:
+                raise CheckFailed("its content does not have the known checksum")
+        if (needed := sum(each.file_size for each in members.values())) > shutil.disk_usage(folder).free:
+            raise InputError(f"{folder}: {path.name} needs {needed / 1e9:.1f} GB more; free some, and run again")
+        for name, member in bar("unpacking", members.items(), unit="file"):
+            with replacing(folder / name) as temporary, archive.open(member) as source, temporary.open("wb") as target:
+                shutil.copyfileobj(source, target)
+
+
+def _inside_top_folder(member: zipfile.ZipInfo) -> str:
+    name = PurePosixPath(member.filename)
+    leaves = name.is_absolute() or ".." in name.parts or any(mark in member.filename for mark in "\\:")
+    if leaves or stat.S_ISLNK(member.external_attr >> 16):
+        raise CheckFailed(f"{member.filename} is a link or lies outside the folder")
+    return "/".join(name.parts[1:] or name.parts)

@@ -1,0 +1,119 @@
+import json
+import shutil
+from html.parser import HTMLParser
+
+import numpy as np
+import pandas as pd
+import pytest
+import tensorflow as tf
+import yaml
+from helpers import tone, write_tones, write_wav
+
+import asc_keras
+from asc_keras import CheckFailed, InputError
+from asc_keras.experiment import RunFolder, comparing, load_experiment, submit
+
+AUTHOR = "Lastname, Firstname, name@example.org, An Institute"
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.sources, self.texts = set(), [], []
+        self.feed(path.read_text())
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.sources += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, text):
+        self.texts.append(text)
+
+
+def test_the_report_is_self_contained_shows_the_mistakes_and_keeps_labels_as_text(quick_yaml, tmp_path):
+    label = '<em>café, "x"'
+    data = write_tones(tmp_path / "data", 5)
+    for seed in range(5):  # The sound of another class, so that there are mistakes.
+        write_wav(data / label / f"{seed}.wav", tone(4000, seed=50 + seed))
+    overrides = {"training.epochs": 1, "training.tensorboard": True}
+    run = asc_keras.run(quick_yaml, data=data, out=tmp_path / "run", overrides=overrides)
+    page, wrong = Page(run.report), 4 - np.trace(run.scores["confusion"])
+    assert label in page.texts
+    assert not page.tags & {"em", "script", "link"}
+    assert f"{run.scores['accuracy']:.1%}" in page.texts
+    assert (
+        sorted(each.partition(";")[0] for each in page.sources)
+        == ["data:image/jpeg"] * wrong + ["data:image/svg+xml"] * 2
+    )
+    events = [
+        tf.compat.v1.Event.FromString(each.numpy())
+        for each in tf.data.TFRecordDataset(list(map(str, run.path.glob("tensorboard/*"))))
+    ]
+    logged = {value.tag: value.simple_value for event in events for value in event.summary.value}
+    assert logged["loss"] == pytest.approx(pd.read_csv(run.history).loss[0])
+
+
+def test_seeds_repeat_a_run_on_one_split_and_compare_shows_their_spread(
+    cli, quick_run, quick_yaml, tones, tmp_path, monkeypatch
+):
+    both = asc_keras.run(quick_yaml, data=tones, out=tmp_path / "both", seeds=2, overrides={"training.epochs": 1})
+    first, second = both.runs()
+    assert first.split.read_text() == second.split.read_text()
+    losses = [each.scores["log_loss"] for each in (first, second)]
+    assert both.scores["standard_deviation"]["log_loss"] == pytest.approx(np.std(losses, ddof=1)) != 0
+    rows = json.loads(cli("compare", both.path, quick_run.path, "--json", "--plot", tmp_path / "a.svg")[1])
+    assert [(row["runs"], row["published"]) for row in rows] == [(2, False), (1, False)]
+    assert rows[1]["file_bytes"] == quick_run.tflite_model.stat().st_size
+    assert "macro accuracy" in (tmp_path / "a.svg").read_text()
+    monkeypatch.setattr(comparing, "_TAU_2020_TEST_LIST", comparing._digest(quick_run.clips("test").filename))
+    assert "Trident ResNet A (published)" in cli("compare", quick_run.path)[1]
+
+
+def test_published_figures_belong_to_the_official_test_list(real_data):
+    clips = asc_keras.datasets.load(real_data / "tau_lists/2020_mobile")
+    assert comparing._digest(clips.filename[clips.split == "test"]) == comparing._TAU_2020_TEST_LIST
+
+
+def test_a_submission_holds_the_models_answers_and_the_runs_results(quick_run, tones, tmp_path):
+    for number in range(11):
+        write_wav(tmp_path / f"set/audio/{number}.wav", tone(4000 if number % 2 else 1200))
+    output, meta = submit(quick_run, tmp_path / "set", tmp_path / "out", authors=[AUTHOR])
+    assert output == tmp_path / "out/task1/Lastname_AnInstitute_task1a_1/Lastname_AnInstitute_task1a_1.output.csv"
+    table, meta = pd.read_csv(output, sep="\t", na_filter=False), yaml.safe_load(meta.read_text())
+    assert table.filename.tolist() == [f"{number}.wav" for number in range(11)]
+    assert table.scene_label.tolist() == (["mid, café", "NA"] * 6)[:11]
+    assert meta["system"]["complexity"]["total_parameters"] == asc_keras.load_model(quick_run).count_params()
+    assert meta["results"]["development_dataset"]["overall"]["accuracy"] == 100
+    with pytest.raises(InputError, match="holds a submission already"):
+        submit(quick_run, tmp_path / "set", tmp_path / "out", authors=[AUTHOR])
+    with pytest.raises(InputError, match="--label"):
+        submit(quick_run, tmp_path / "set", tmp_path / "out", label="../x_y_task1a_1")
+
+
+def test_both_baselines_run_and_are_compared_by_one_command(cli, tones, tmp_path):
+    names = ["dcase2021_baseline", "dcase2022_baseline"]
+    status, out, _ = cli("run", *names, "--data", tones, "--out", tmp_path, "--set", "training.epochs=2", "--json")
+    assert (status, len(json.loads(out))) == (0, 2)
+    run = RunFolder(tmp_path / names[0])
+    front_end = asc_keras.Classifier(run).card.front_end
+    training = np.concatenate(
+        [front_end.finish(front_end.extract_file(name)[0]) for name in run.clips("train").filename], 1
+    )
+    np.testing.assert_allclose([training.mean(axis=1), training.std(axis=1) - 1], 0, atol=2e-3)
+    assert asc_keras.run(names[0], data=tones, out=run, overrides={"training.epochs": 2}).scores == run.scores
+    peak_scaled = asc_keras.Classifier(tmp_path / names[1]).card.front_end.finish(np.float32([[-8, 2]]))
+    assert peak_scaled.ravel().tolist() == [-1, 0.25]
+
+
+def test_a_budget_of_ones_own_is_enforced_before_training(quick_yaml, tones, tmp_path):
+    with pytest.raises(CheckFailed, match="over the 1,000 MACs of your budget"):
+        asc_keras.run(quick_yaml, data=tones, out=tmp_path, overrides={"budget": {"max_macs": 1000}})
+    assert load_experiment(tmp_path / "experiment.yaml").budget.max_macs == 1000
+
+
+def test_old_scores_never_outlive_their_model(quick_run, quick_yaml, tones, tmp_path):
+    run = RunFolder(shutil.copytree(quick_run, tmp_path / "run"))
+    for path in (run.keras_model, run.tflite_model, run.checkpoint):
+        path.unlink()
+    with pytest.raises(InputError, match="holds a run with"):
+        asc_keras.run(quick_yaml, data=tones, out=run, final=True)
