@@ -20,6 +20,11 @@ def fold(text: str) -> int | str:
     return text if text == "all" else int(text)
 
 
+def shard(text: str) -> tuple[int, int]:
+    index, count = map(int, text.split("/"))
+    return index, count
+
+
 def parser() -> argparse.ArgumentParser:
     root = _Parser(prog="asc-keras", description="Train small acoustic scene classifiers, and ship them.")
     root.add_argument("--version", action="version", version=__version__)
@@ -45,7 +50,12 @@ def parser() -> argparse.ArgumentParser:
     run.add_argument("--seeds", type=int, default=1, metavar="N", help="repeat with this many seeds")
     run.add_argument("--final", action="store_true", help="train on every labelled clip, and write no scores")
 
-    _add_experiment(command("features", "extract features ahead of a run"))
+    features = command("features", "extract features ahead of a run")
+    _add_experiment(features)
+    features.add_argument("--shard", type=shard, default=(1, 1), metavar="I/N", help="take the I-th of N shares")
+
+    cache = command("cache", "show how much disk the stored features take")
+    cache.add_argument("--clear", action="store_true", help="delete them")
 
     inspect = command("inspect", "count files and minutes by class and side, and look for give-aways")
     _add_experiment(inspect)

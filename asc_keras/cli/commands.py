@@ -38,6 +38,9 @@ def _run(arguments: Namespace) -> None:
         output.show(arguments, systems, output.comparison_text(systems))
         return
     folder = asc_keras.run(*arguments.experiment, **options)
+    if not (folder.report.exists() or folder.summary.exists()):  # A worker of several; the chief has the results.
+        output.show(arguments, {"run": None}, [])
+        return
     scores = folder.scores
     if scores and "runs" in scores:
         output.show(arguments, {"run": str(folder.path), **scores}, output.summary_text(scores))
@@ -49,10 +52,17 @@ def _run(arguments: Namespace) -> None:
 
 def _features(arguments: Namespace) -> None:
     store = asc_keras.experiment.extract_features(
-        arguments.experiment, data=arguments.data, overrides=_overrides(arguments)
+        arguments.experiment, data=arguments.data, shard=arguments.shard, overrides=_overrides(arguments)
     )
     text = "{clips:,} clips, of which {extracted:,} newly extracted, take {bytes:,} B in {folder}"
     output.show(arguments, store, [text.format_map(store)])
+
+
+def _cache(arguments: Namespace) -> None:
+    entries = (asc_keras.store.clear_cache if arguments.clear else asc_keras.store.cache_entries)()
+    rows = [[str(each.path), f"{each.files:,} files", f"{each.bytes / 1e6:,.1f} MB"] for each in entries]
+    total = f"{sum(each.bytes for each in entries) / 1e6:,.1f} MB {'deleted' if arguments.clear else 'in all'}"
+    output.show(arguments, list(map(asdict, entries)), [*table(rows), total])
 
 
 def _inspect(arguments: Namespace) -> None:
@@ -141,6 +151,7 @@ _COMMANDS: dict[str, Callable[[Namespace], int | None]] = {
     "init": _init,
     "run": _run,
     "features": _features,
+    "cache": _cache,
     "inspect": _inspect,
     "evaluate": _evaluate,
     "size": _size,

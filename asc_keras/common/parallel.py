@@ -8,11 +8,12 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
 from functools import partial
 from typing import Literal, TypeVar
 
 from asc_keras.common.cpu import usable_cores
-from asc_keras.common.errors import InputError
+from asc_keras.common.errors import CheckFailed, InputError
 from asc_keras.common.progress import bar
 
 Item = TypeVar("Item")
@@ -44,6 +45,8 @@ def on_all_cores(
             for task_results in finished:
                 results += task_results
                 progress.update(len(task_results))
+    except BrokenProcessPool:
+        raise CheckFailed(f"{description}: a worker was killed, perhaps for memory; give the same command") from None
     finally:
         pool.shutdown(cancel_futures=True)
     return results

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from asc_keras.common.files import write_text
@@ -19,7 +20,7 @@ def write_table(path: Path, table: pd.DataFrame, **options: Any) -> None:
     safe = table.rename(columns=_quoted)
     for position, dtype in enumerate(table.dtypes):
         if not pd.api.types.is_numeric_dtype(dtype):
-            safe.isetitem(position, safe.iloc[:, position].map(_quoted).to_numpy())
+            safe.isetitem(position, np.array(list(map(_quoted, safe.iloc[:, position].tolist())), object))
     write_text(path, safe.to_csv(index=False, lineterminator="\n", **options))
 
 

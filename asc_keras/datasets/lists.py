@@ -16,6 +16,8 @@ from asc_keras.common.tables import find_header, unquoted
 from asc_keras.datasets.locating import locator
 from asc_keras.datasets.table import COLUMNS, SIDES, clip_table
 
+MAX_ROWS = 2_000_000
+
 _OTHER_NAMES = {"scene_label": "label", "identifier": "group", "source_label": "device"}
 _COLUMN_BY_LETTERS = {name.replace("_", ""): _OTHER_NAMES.get(name, name) for name in [*COLUMNS, *_OTHER_NAMES]}
 _WINDOWS_DRIVE = re.compile(r"[A-Za-z]:[\\/]|\\\\")
@@ -31,6 +33,8 @@ def read_list(path: Path, root: Path | None = None, *, label_column: str | None 
         raise InputError(f"{path}: is a workbook; save it as CSV in UTF-8")
     text = read_text(path)
     with about(path):
+        if text.count("\n") > MAX_ROWS:
+            raise InputError(f"has over {MAX_ROWS:,} rows; split it")
         names = _COLUMN_BY_LETTERS | ({label_column: "label"} if label_column else {})
         rows = _rows(
             text,

@@ -45,7 +45,11 @@ def _unpack(path: Path, folder: Path, contents: tuple[str, str] | None) -> None:
         if (needed := sum(each.file_size for each in members.values())) > shutil.disk_usage(folder).free:
             raise InputError(f"{folder}: {path.name} needs {needed / 1e9:.1f} GB more; free some, and run again")
         for name, member in bar("unpacking", members.items(), unit="file"):
-            with replacing(folder / name) as temporary, archive.open(member) as source, temporary.open("wb") as target:
+            with (
+                replacing(folder / name, durable=False) as temporary,
+                archive.open(member) as source,
+                temporary.open("wb") as target,
+            ):
                 shutil.copyfileobj(source, target)
 
 

@@ -71,6 +71,8 @@ def accuracy_against_cost(systems: Sequence[dict]) -> Figure:
             )
         costs = [each[cost] for _, each in shown]
         axes.set(xlabel=unit, xscale="log" if max(costs) > 20 * min(costs) else "linear")
+        if axes.get_xscale() == "linear":
+            axes.xaxis.set_major_locator(MaxNLocator(5))
         axes.xaxis.set_major_formatter(EngFormatter())
         axes.yaxis.set_major_formatter(PercentFormatter(1))
         axes.grid(alpha=0.25)

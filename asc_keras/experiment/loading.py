@@ -51,7 +51,7 @@ def _locate(source: PathLike, folder: Path) -> Path:
 def _load(path: Path, descendants: list[Path]) -> Experiment:
     if path.resolve() in descendants:
         raise InputError(f"{path}: extends itself; remove one `extends`")
-    text = read_text(path)
+    text = read_text(path, yaml_text.MAX_CHARACTERS)
     with about(path):
         values = yaml_text.parse(text)
         if not isinstance(values, dict):

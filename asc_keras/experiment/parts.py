@@ -11,6 +11,7 @@ import keras
 import numpy as np
 
 from asc_keras.common.errors import InputError, about
+from asc_keras.common.progress import hushed
 from asc_keras.common.registry import Registry, is_built_in, source_of
 from asc_keras.experiment.schema import Choice, Experiment
 from asc_keras.export import forward_function, load_keras, save_keras
@@ -47,10 +48,12 @@ def augmentations(experiment: Experiment) -> list[Augmentation]:
 
 
 def hardware(experiment: Experiment) -> Hardware:
-    precision = experiment.training.precision
-    if precision == "auto" and not is_built_in(MODELS[experiment.model.name]):
-        precision = "float32"  # A user's own layers may not expect anything else.
-    return Hardware.choose(precision)
+    training = experiment.training
+    precision, compiled = training.precision, training.compiled
+    if not is_built_in(MODELS[experiment.model.name]):  # A user's own layers may expect neither.
+        precision, compiled = "float32" if precision == "auto" else precision, compiled is True
+    with hushed():
+        return Hardware.choose(training.device, precision, compiled)
 
 
 def recipe(experiment: Experiment, card: ModelCard, crop_shape: Shape) -> Recipe:

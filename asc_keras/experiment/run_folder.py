@@ -2,15 +2,17 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import filelock
 import pandas as pd
 import xxhash
 
 import asc_keras
 from asc_keras.common.errors import InputError
-from asc_keras.common.files import PathLike, read_text, write_text
+from asc_keras.common.files import PathLike, read_text, remove_unfinished, write_text
 from asc_keras.common.tables import unquoted, write_table
 from asc_keras.experiment import yaml_text
 from asc_keras.experiment.loading import load_experiment
@@ -18,8 +20,16 @@ from asc_keras.experiment.schema import Experiment
 
 FORMAT = 1
 
-# Settings that change no result, and settings that a run fills in itself unless they are given.
-_FREE = ("description", "data", "features.weights", "split.train_list", "training.tensorboard")
+# Settings that may change on the way, and settings that a run fills in itself unless they are given.
+_FREE = (
+    "description",
+    "data",
+    "features.weights",
+    "split.train_list",
+    "training.tensorboard",
+    "training.device",
+    "training.compiled",
+)
 _LEARNT = ("clip_seconds", "features.band_means", "features.band_deviations")
 
 
@@ -93,11 +103,23 @@ class RunFolder:
                 if key not in free and earlier.get(key) != now.get(key):
                     raise self._taken(f"{key} = {json.dumps(earlier.get(key))}, not {json.dumps(now.get(key))}")
 
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Keep other processes out, and sweep up what a killed one was writing."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = filelock.FileLock(self.path / ".lock", timeout=0).acquire()
+        except filelock.Timeout:
+            raise InputError(f"{self.path}: is in use by another run; wait for it, or choose another --out") from None
+        with lock:
+            remove_unfinished(self.path)
+            yield
+
     def begin(self, experiment: Experiment, clips: pd.DataFrame, own_code: str) -> None:
         """Write down what the run is, unless the folder holds work on anything else."""
         self.check_usable(experiment)
         identity = {
-            "data": _digest(clips[["audio_hash", "label", "device", "split"]].to_csv(index=False)),
+            "data": _data_digest(clips),
             "plugin code": _digest(own_code),
         }
         if self._holds_work():
@@ -114,6 +136,12 @@ class RunFolder:
 
     def _taken(self, what: str) -> InputError:
         return InputError(f"{self.path}: holds a run with {what}; choose another --out, or delete that folder")
+
+
+def fingerprint(experiment: Experiment, clips: pd.DataFrame) -> str:
+    """The same wherever the same thing is trained."""
+    settings = [pair for pair in _flat(experiment.model_dump(mode="json")) if pair[0] not in _FREE]
+    return _digest(json.dumps(settings) + _data_digest(clips))
 
 
 def write_json(path: Path, values: Any) -> None:
@@ -139,6 +167,12 @@ def _read_json(path: Path) -> Any:
 
 def _read_texts(path: Path) -> pd.DataFrame:
     return pd.read_csv(path, dtype=str, keep_default_na=False).map(unquoted)
+
+
+def _data_digest(clips: pd.DataFrame) -> str:
+    return _digest(
+        "\0".join(cell for name in ("audio_hash", "label", "device", "split") for cell in clips[name].tolist())
+    )
 
 
 def _digest(text: str) -> str:

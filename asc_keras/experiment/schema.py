@@ -55,8 +55,12 @@ class Training(Settings):
     balance_classes: bool = Field(default=True, description="Give each class the same share of an epoch.")
     validate_every: PositiveInt = Field(default=1, description="Epochs between scores on the validation clips.")
     tensorboard: bool = Field(default=False, description="Also log each epoch to the run's `tensorboard/`.")
+    device: Literal["auto", "cpu", "gpu"] = Field(
+        default="auto", description="`auto` is every visible GPU, or else the CPU; `gpu` insists."
+    )
+    compiled: bool | Literal["auto"] = Field(default="auto", description="XLA; `auto` for built-in models on one GPU.")
     precision: Literal["auto", "float32", "mixed_bfloat16"] = Field(
-        default="auto", description="`auto` is bfloat16 for built-in models on a CPU that has it, else float32."
+        default="auto", description="`auto` is bfloat16 for built-in models on a device that has it, else float32."
     )
 
 

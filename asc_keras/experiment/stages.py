@@ -1,7 +1,7 @@
 """The main job: features, training, export, size check and scores."""
 
+import os
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -9,19 +9,14 @@ from asc_keras import datasets
 from asc_keras.common.errors import InputError
 from asc_keras.common.files import PathLike
 from asc_keras.common.progress import note
-from asc_keras.common.tables import write_table
-from asc_keras.evaluation import predictions_table, suggest_threshold
 from asc_keras.experiment.data import Clips, all_clips, front_end_of, listed_clips, split_clips
-from asc_keras.experiment.exporting import write_tflite
 from asc_keras.experiment.loading import load_experiment
-from asc_keras.experiment.opening import load_classifier, open_keras
 from asc_keras.experiment.repeats import repeat
-from asc_keras.experiment.run_folder import RunFolder, write_json
+from asc_keras.experiment.run_folder import RunFolder
 from asc_keras.experiment.schema import Choice, Experiment
-from asc_keras.experiment.sizing import embedding_size, measure_model, size
+from asc_keras.experiment.sizing import embedding_size
 from asc_keras.experiment.startup import start_tensorflow
 from asc_keras.features import FrontEnd, OpenL3
-from asc_keras.runtime import Classifier
 from asc_keras.store import FeatureStore
 
 Overrides = Mapping[str, Any] | None
@@ -57,6 +52,8 @@ def run(
     if seeds < 1:
         raise InputError(f"--seeds is {seeds}; use 1 or more")
     if fold == "all" or seeds > 1:
+        if os.environ.get("TF_CONFIG"):
+            raise InputError("TF_CONFIG trains one run at a time; give each fold or seed its own command")
         repeat(settings, folder, _run_one, all_folds=fold == "all", seeds=seeds)
     else:
         _run_one(settings, folder)
@@ -64,13 +61,24 @@ def run(
 
 
 def extract_features(
-    experiment: PathLike | None = None, *, data: PathLike | None = None, overrides: Overrides = None
+    experiment: PathLike | None = None,
+    *,
+    data: PathLike | None = None,
+    shard: tuple[int, int] = (1, 1),
+    overrides: Overrides = None,
 ) -> dict[str, Any]:
-    """Fill the store for every clip of the data, and say what it holds."""
+    """Fill the store for every clip of the data, and say what it holds.
+
+    Args:
+        shard: `(i, n)` takes every n-th clip, for one of n hosts. They may count from 0 or from 1.
+    """
+    index, count = shard
+    if count < 1 or not 0 <= index <= count:
+        raise InputError(f"--shard is {index}/{count}; write I/N, with I from 1 to N")
     settings = _settings(experiment, data, overrides)
     front_end = front_end_of(settings)
     store = FeatureStore(front_end)
-    stored = store.clips(all_clips(settings, front_end).filename.tolist())
+    stored = store.clips(all_clips(settings, front_end).filename.tolist()[index % count :: count])
     size = sum(clip.file_bytes for clip in set(stored))
     return {"clips": len(stored), "extracted": store.extracted, "bytes": size, "folder": str(store.folder)}
 
@@ -109,78 +117,48 @@ def _run_one(settings: Experiment, folder: RunFolder) -> None:
     table = listed_clips(settings, front_end)
     start_tensorflow()
     from asc_keras.experiment import parts
-    from asc_keras.experiment.training_stage import train_and_save
+    from asc_keras.experiment.finishing import finish
+    from asc_keras.experiment.training_stage import train_if_needed
 
-    settings = _resolved(settings, front_end)
-    folder.check_usable(settings)
+    settings = parts.with_all_options(settings.model_copy(update={"features": Choice(**front_end.spec())}))
+    hardware = parts.hardware(settings)
+    _check_front_end(settings, front_end)
+    if hardware.is_chief:
+        folder.check_usable(settings)
     clips = split_clips(settings, Clips.extract(table, front_end))
     for line in clips.survey().lines():
         note(line)
-    seconds = settings.clip_seconds or clips.side("train").typical_seconds()
-    clips = clips.of_at_least(seconds, front_end)
-    front_end = front_end.fitted_to(clips.side("train").stored)
-    settings = settings.model_copy(update={"clip_seconds": seconds, "features": Choice(**front_end.spec())})
-    if seconds < ((rules := settings.rules()).seconds or 0):
-        raise InputError(
-            f"clip_seconds is {seconds:g}, but {rules.name} counts the MACs of {rules.seconds:g} s; use that"
-        )
-    folder.begin(settings, clips.table, parts.own_code(settings))
-    if not folder.keras_model.exists():
-        train_and_save(settings, front_end, clips, folder)
-        folder.tflite_model.unlink(missing_ok=True)
-    if not folder.tflite_model.exists():
-        _export(settings, front_end, clips.side("train"), folder)
-    if settings.budget != "none":
-        size(folder.tflite_model, rules=rules).enforce(folder.tflite_model)
-    if clips.side("test") and not folder.metrics.exists():
-        _score(settings, clips, folder)
-    if not folder.report.exists():
-        _report(settings, clips.side("test"), folder)
+    settings, front_end, clips = _fitted(settings, front_end, clips)
+    if not hardware.is_chief:
+        train_if_needed(settings, front_end, clips, folder, hardware)
+        return
+    with folder.held():
+        folder.begin(settings, clips.table, parts.own_code(settings))
+        train_if_needed(settings, front_end, clips, folder, hardware)
+        finish(settings, front_end, clips, folder)
 
 
-def _resolved(settings: Experiment, front_end: FrontEnd) -> Experiment:
-    """The settings with every default written out, once all that can be checked without the audio has been."""
-    from asc_keras.experiment import parts
+def _check_front_end(settings: Experiment, front_end: FrontEnd) -> None:
+    """What would otherwise be refused only after extraction."""
     from asc_keras.export.waveform import checked_log_mel
 
     if settings.export.input == "waveform":
         checked_log_mel(front_end)
     if isinstance(front_end, OpenL3):
         embedding_size(front_end, settings.rules()).enforce("OpenL3 alone")
-    return parts.with_all_options(settings.model_copy(update={"features": Choice(**front_end.spec())}))
 
 
-def _export(settings: Experiment, front_end: FrontEnd, training: Clips, folder: RunFolder) -> None:
-    model, card = open_keras(folder.keras_model)
-    assert card is not None
-    card = replace(card, front_end=front_end, input=settings.export.input)  # OpenL3's weights may have moved.
-    for outdated in (folder.metrics, folder.predictions, folder.report):
-        outdated.unlink(missing_ok=True)
-    files, spare_macs = training.table.filename.tolist(), settings.rules().max_macs is not None
-    export = write_tflite(model, card, folder.tflite_model, settings.export.precision, files, spare_macs=spare_macs)
-    folder.add_facts(export_difference=export.largest_difference)
-
-
-def _score(settings: Experiment, clips: Clips, folder: RunFolder) -> None:
-    classifier, test = Classifier(folder.tflite_model), clips.side("test")
-    scores, probabilities = test.score(classifier)
-    beside: dict[str, float | None] = {}
-    if settings.export.precision == "int8":
-        beside["float_accuracy"] = test.score(load_classifier(folder.keras_model))[0]["accuracy"]
-    if validation := clips.side("validation"):
-        beside["suggested_threshold"] = suggest_threshold(validation.score(classifier)[0]["coverage"])
-    write_table(folder.predictions, predictions_table(test.table, probabilities, classifier.labels))
-    write_json(folder.metrics, {**scores, **beside})
-
-
-def _report(settings: Experiment, test: Clips, folder: RunFolder) -> None:
-    from asc_keras.experiment.reporting import write_report
-
-    model, card = open_keras(folder.keras_model)
-    measured = measure_model(model, card, settings.rules(), settings.export.precision)
-    zeros = sum(int((each == 0).sum()) for each in model.get_weights())
-    costs = {name: getattr(measured, name) for name in ("parameters", "bytes", "macs")}
-    folder.add_facts(
-        **costs, non_zero_parameters=measured.parameters - zeros, file_bytes=folder.tflite_model.stat().st_size
+def _fitted(settings: Experiment, front_end: FrontEnd, clips: Clips) -> tuple[Experiment, FrontEnd, Clips]:
+    """All three with what is learnt from the training clips: the clip length, and any scaling of features."""
+    seconds, rules = settings.clip_seconds or clips.side("train").typical_seconds(), settings.rules()
+    if seconds < (rules.seconds or 0):
+        raise InputError(
+            f"clip_seconds is {seconds:g}, but {rules.name} counts the MACs of {rules.seconds:g} s; use that"
+        )
+    clips = clips.of_at_least(seconds, front_end)
+    front_end = front_end.fitted_to(clips.side("train").stored)
+    return (
+        settings.model_copy(update={"clip_seconds": seconds, "features": Choice(**front_end.spec())}),
+        front_end,
+        clips,
     )
-    write_report(folder, measured, test)

@@ -4,24 +4,52 @@ from collections.abc import Callable
 
 import keras
 
+from asc_keras.common.errors import InputError
 from asc_keras.common.progress import note
 from asc_keras.complexity import measure
 from asc_keras.evaluation import Scores
 from asc_keras.experiment import parts
 from asc_keras.experiment.data import Clips
 from asc_keras.experiment.opening import keras_classifier
-from asc_keras.experiment.run_folder import RunFolder
+from asc_keras.experiment.run_folder import RunFolder, fingerprint
 from asc_keras.experiment.schema import Experiment
 from asc_keras.export import save_keras
 from asc_keras.features import FrontEnd
 from asc_keras.pipeline import TrainingBatches
 from asc_keras.runtime import ModelCard
-from asc_keras.training import train
+from asc_keras.training import Hardware, Recipe, assist, train
 
 
-def train_and_save(settings: Experiment, front_end: FrontEnd, clips: Clips, folder: RunFolder) -> None:
+def train_if_needed(
+    settings: Experiment, front_end: FrontEnd, clips: Clips, folder: RunFolder, hardware: Hardware
+) -> None:
+    """Every host calls this. The chief says whether there is anything to train, and alone uses the folder."""
+    mine = fingerprint(settings, clips.table).encode() if hardware.replicas > 1 else b"any"
+    if not (asked := hardware.from_chief(b"" if folder.keras_model.exists() else mine)):
+        return
+    if asked != mine:
+        raise InputError("this worker's settings or data differ from the chief's; give every worker the same")
+    recipe, batches, card = _prepared(settings, front_end, clips.side("train"))
+    note(f"training {settings.model.name} on {hardware}")
+    if not hardware.is_chief:
+        assist(recipe, batches, hardware)
+        return
+    validation = clips.side("validation")
+
+    def validator(model: keras.Model) -> Callable[[], Scores]:
+        classifier = keras_classifier(model, card)
+        return lambda: validation.score(classifier)[0]
+
+    folder.add_facts(device=hardware.device, replicas=hardware.replicas, precision=hardware.precision)
+    trained = train(recipe, batches, folder.path, hardware, validator if validation else None)
+    folder.add_facts(epoch=trained.epoch)
+    folder.tflite_model.unlink(missing_ok=True)
+    save_keras(trained.model, folder.keras_model, card)
+
+
+def _prepared(settings: Experiment, front_end: FrontEnd, training: Clips) -> tuple[Recipe, TrainingBatches, ModelCard]:
+    """What training needs, once the model has shown that it works and is within its budget."""
     assert settings.clip_seconds is not None
-    training, validation = clips.side("train"), clips.side("validation")
     batches = TrainingBatches(
         training.table,
         front_end,
@@ -36,17 +64,7 @@ def train_and_save(settings: Experiment, front_end: FrontEnd, clips: Clips, fold
         stored=training.stored,
     )
     card = ModelCard(batches.labels, front_end, settings.clip_seconds)
-    hardware = parts.hardware(settings)
     recipe = parts.recipe(settings, card, batches.example_shape)
     trial = parts.trial_model(settings, recipe, card, batches.example_shape)
     measure(trial, settings.rules(), settings.export.precision, card.input_shape).enforce(settings.model.name)
-
-    def validator(model: keras.Model) -> Callable[[], Scores]:
-        classifier = keras_classifier(model, card)
-        return lambda: validation.score(classifier)[0]
-
-    note(f"training {settings.model.name} on {hardware}")
-    folder.add_facts(device=hardware.device, precision=hardware.precision)
-    trained = train(recipe, batches, folder.path, hardware, validator if validation else None)
-    folder.add_facts(epoch=trained.epoch)
-    save_keras(trained.model, folder.keras_model, card)
+    return recipe, batches, card

@@ -27,8 +27,6 @@ for _class in (_Loader, _Dumper):
 
 
 def parse(text: str) -> Any:
-    if len(text) > MAX_CHARACTERS:
-        raise InputError(f"has over {MAX_CHARACTERS:,} characters; is it an experiment?")
     try:
         loader = _Loader(text)
         if (root := loader.get_single_node()) is None:

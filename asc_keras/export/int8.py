@@ -4,13 +4,12 @@ Operators without an int8 form stay in float32, as do the model's input and outp
 """
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
-from asc_keras import tflite
 from asc_keras.export.passes.operators import (
     CONV,
     DEPTHWISE,
@@ -32,9 +31,8 @@ _MOVING = {"MAX_POOL_2D": 2, "PAD": 2, "CONCATENATION": 2, "RESHAPE": 1, "SLICE"
 _INT8 = np.dtype(np.int8)
 
 
-def quantize(graph: Graph, examples: Iterable[list[np.ndarray]]) -> None:
-    """Calibrate on `examples`, each a list of the graph's inputs, and rewrite the graph in place."""
-    ranges = _calibrate(graph, examples)
+def quantize(graph: Graph, ranges: Ranges) -> None:
+    """Rewrite the graph in place, so that int8 covers these ranges of its activations."""
     chosen = _choose(graph)
     _equalize_channels(graph, chosen, ranges)
     twins = _int8_twins(chosen, ranges)
@@ -64,25 +62,6 @@ def quantize(graph: Graph, examples: Iterable[list[np.ndarray]]) -> None:
     for output in graph.outputs:
         provide(output, as_int8=False)
     graph.operators = operators
-
-
-def _calibrate(graph: Graph, examples: Iterable[list[np.ndarray]]) -> Ranges:
-    watched = [each for op in graph.operators for each in op.outputs if each.dtype == np.float32 and each.shape]
-    interpreter = tflite.Interpreter(tflite.serialize(replace(graph, outputs=watched)))
-    ranges: Ranges = {}
-    for inputs in examples:
-        for tensor, values in zip([*graph.inputs, *watched], [*inputs, *interpreter.run(inputs)], strict=True):
-            low, high = ranges.get(tensor, (0, 0))
-            ranges[tensor] = np.stack(
-                [np.minimum(low, _by_channel(np.min, values)), np.maximum(high, _by_channel(np.max, values))]
-            )
-    return ranges
-
-
-def _by_channel(reduce: Callable[..., np.ndarray], values: np.ndarray) -> np.ndarray:
-    while values.ndim > 1:  # Axis by axis, since NumPy is slow over a short last axis.
-        values = reduce(values, axis=0)
-    return values
 
 
 def _choose(graph: Graph) -> set[Operator]:

@@ -13,7 +13,8 @@ from asc_keras import tflite
 from asc_keras.common.errors import CheckFailed, InputError, suggest
 from asc_keras.common.files import PathLike, replacing
 from asc_keras.complexity import Precision
-from asc_keras.export import float16, int8, passes, waveform
+from asc_keras.export import float16, passes, waveform
+from asc_keras.export.calibration import calibrated
 from asc_keras.export.conversion import convert
 from asc_keras.export.verification import Arrays, gives_probabilities, verify
 from asc_keras.features import FrontEnd, LogMel
@@ -88,7 +89,7 @@ def to_tflite(
         raise InputError(f"{model.name} does not give probabilities; end it with a softmax, or leave out labels")
     passes.simplify(graph, for_int8=precision == "int8", spare_macs=spare_macs)
     if precision == "int8":
-        int8.quantize(graph, map(model_inputs, batches))
+        graph = calibrated(graph, map(model_inputs, batches))
     elif precision == "float16":
         float16.halve_weights(graph)
     graph.metadata |= metadata or {}

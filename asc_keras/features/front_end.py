@@ -99,6 +99,15 @@ class FrontEnd(Settings):
                 break
         return count / steps
 
+    def expected_values(self, path: Path) -> int:
+        """About how many values a file will give, from its header; 0 if that does not say."""
+        try:
+            seconds = audio.describe(path).seconds or 0
+        except InputError:
+            return 0
+        frames, bands = self.shape_of(10)
+        return round(frames * bands * seconds / 10)
+
     def extract_finite(self, blocks: Iterable[np.ndarray], name: object = "the audio") -> np.ndarray:
         frames = self.extract_blocks(blocks)
         if frames.ndim != 2:

@@ -17,6 +17,7 @@ class Batch:
         devices: Each example's recording device, or "".
         rngs: A generator for each example, which follows from the seed, the epoch and the clip. Drawing
             from nothing else is what lets a resumed run repeat an unbroken one.
+        epoch: From 0. Batches are made ahead, and not always in order.
     """
 
     features: np.ndarray
@@ -24,6 +25,7 @@ class Batch:
     clips: np.ndarray
     devices: np.ndarray
     rngs: list[np.random.Generator]
+    epoch: int = 0
 
 
 Augmentation = Callable[[Batch], None]

@@ -32,6 +32,7 @@ class TrainingBatches:
     Attributes:
         labels: Sorted; the order of the targets' columns.
         example_shape: `(bands, frames, channels)` of a crop.
+        failure: What a batch of `dataset` raised, if one did.
     """
 
     def __init__(
@@ -64,29 +65,33 @@ class TrainingBatches:
         self._crops = crops_per_clip * crops
         self.examples_per_epoch = round(self._crops.sum())
         self.steps_per_epoch = math.ceil(self.examples_per_epoch / batch_size)
+        self.failure: Exception | None = None
         self._plan = lru_cache(maxsize=2)(self._shuffled_draws)
 
-    def batch(self, step: int, *, augment: bool = True) -> Batch:
-        """The batch of any step, counted from the start of training."""
+    def batch(self, step: int, *, augment: bool = True, replica: int = 0, of: int = 1) -> Batch:
+        """The batch of any step, counted from the start of training, or one replica's share of it."""
         epoch, position = divmod(int(step), self.steps_per_epoch)
-        draws = self._plan(epoch)[position]
+        draws = self._plan(epoch)[position][replica::of]
         clips = draws[:, 0]
         rngs = [np.random.default_rng([self._seed, epoch, clip, turn + 1]) for clip, turn in draws]
         features = np.empty((len(draws), *self.example_shape), np.float32)
         for example, clip, rng in zip(features, clips, rngs, strict=True):
             self._crop_into(example, self._stored[clip], rng)
         targets = np.eye(len(self.labels), dtype=np.float32)[self._classes[clips]]
-        batch = Batch(features, targets, clips, self._devices[clips], rngs)
+        batch = Batch(features, targets, clips, self._devices[clips], rngs, epoch)
         for augmentation in self._augmentations if augment else ():
             if augmentation(batch) is not None:
                 raise InputError("an augmentation returned a value; change the batch in place instead")
         return batch
 
-    def dataset(self, first_epoch: int = 0, *, details: bool = False) -> tf.data.Dataset:
+    def dataset(
+        self, first_epoch: int = 0, *, details: bool = False, replicas: Sequence[int] = (0,), of: int = 1
+    ) -> tf.data.Dataset:
         """Endless `(features, targets)` batches, for `fit` with `steps_per_epoch`.
 
         Args:
             details: Give dictionaries instead, of `features`, `targets`, `clips` and `devices`.
+            replicas, of: For each step, give the shares of these replicas, out of so many.
         """
         signature = {
             "features": tf.TensorSpec((None, *self.example_shape)),
@@ -95,8 +100,13 @@ class TrainingBatches:
             "devices": tf.TensorSpec((None,), tf.string),
         }
 
-        def arrays(step: int) -> list[np.ndarray]:
-            batch = self.batch(step)
+        def arrays(number: int) -> list[np.ndarray]:
+            step, turn = divmod(number, len(replicas))
+            try:
+                batch = self.batch(step, replica=replicas[turn], of=of)
+            except Exception as error:
+                self.failure = error
+                raise
             return [getattr(batch, name) for name in signature]
 
         @tf.autograph.experimental.do_not_convert
@@ -105,8 +115,8 @@ class TrainingBatches:
             named = {name: tf.ensure_shape(x, signature[name].shape) for name, x in zip(signature, values, strict=True)}
             return named if details else (named["features"], named["targets"])
 
-        steps = tf.data.Dataset.counter(first_epoch * self.steps_per_epoch)
-        return steps.map(tensors, num_parallel_calls=_readers()).prefetch(1)
+        steps = tf.data.Dataset.counter(first_epoch * self.steps_per_epoch * len(replicas))
+        return steps.map(tensors, num_parallel_calls=_readers(), deterministic=True).prefetch(1)
 
     def _shuffled_draws(self, epoch: int) -> list[np.ndarray]:
         order = shuffled_draws(self._crops, np.random.default_rng([self._seed, epoch]))
@@ -120,6 +130,6 @@ class TrainingBatches:
             example[..., channel] = crop[..., channel]
 
 
-def _readers() -> int | None:
+def _readers() -> int:
     """One reader outruns a CPU's training, and more would only hold more batches in memory."""
-    return 4 if tf.config.get_visible_devices("GPU") else None
+    return 4 if tf.config.get_visible_devices("GPU") else 1

@@ -4,5 +4,14 @@ from asc_keras.store.clip import StoredClip
 from asc_keras.store.feature_store import Extractor, FeatureStore
 from asc_keras.store.hashes import content_hashes
 from asc_keras.store.looping import clips_of_at_least
+from asc_keras.store.upkeep import cache_entries, clear_cache
 
-__all__ = ["Extractor", "FeatureStore", "StoredClip", "clips_of_at_least", "content_hashes"]
+__all__ = [
+    "Extractor",
+    "FeatureStore",
+    "StoredClip",
+    "cache_entries",
+    "clear_cache",
+    "clips_of_at_least",
+    "content_hashes",
+]

@@ -12,6 +12,8 @@ import xxhash
 from asc_keras.common.errors import InputError
 from asc_keras.common.files import replacing
 
+BYTES_PER_VALUE = 2
+
 _HEADER = struct.Struct("<IIdffQ")  # frames, bands, seconds, lowest value, step, checksum
 _CODE = np.dtype("<u2")
 
@@ -38,16 +40,16 @@ class StoredClip:
         step = np.float32((values.max() - lowest) / np.iinfo(_CODE).max or 1)
         codes = np.rint((values - lowest) / step).astype(_CODE).tobytes()
         header = _HEADER.pack(*values.shape, seconds, lowest, step, xxhash.xxh3_64_intdigest(codes))
-        with replacing(path) as temporary:
+        with replacing(path, durable=False) as temporary:
             temporary.write_bytes(header + codes)
         return cls(str(path), *_HEADER.unpack(header))
 
     @classmethod
-    def open(cls, path: Path) -> Self | None:
+    def open(cls, path: str) -> Self | None:
         """The clip at `path`, or None where there is no whole one."""
         try:
-            with path.open("rb", buffering=0) as file:
-                clip = cls(str(path), *_HEADER.unpack(file.read(_HEADER.size)))
+            with open(path, "rb", buffering=0) as file:
+                clip = cls(path, *_HEADER.unpack(file.read(_HEADER.size)))
                 size = file.seek(0, os.SEEK_END)
         except (FileNotFoundError, struct.error):
             return None
@@ -56,7 +58,7 @@ class StoredClip:
     @property
     def audio_hash(self) -> str:
         """The hash of the recording's content, after which the file is named."""
-        return os.path.basename(self.path)  # noqa: PTH119
+        return self.path.rpartition(os.sep)[2]
 
     @property
     def file_bytes(self) -> int:

@@ -1,5 +1,8 @@
 """A folder of stored clips, named by the extractor's settings and the audio's content."""
 
+import math
+import os
+import shutil
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -11,10 +14,13 @@ import xxhash
 from asc_keras.common.errors import InputError
 from asc_keras.common.files import PathLike, cache_folder, write_text
 from asc_keras.common.parallel import Workers, all_good, on_all_cores
-from asc_keras.store.clip import StoredClip
+from asc_keras.common.progress import note
+from asc_keras.store.clip import BYTES_PER_VALUE, StoredClip
 from asc_keras.store.hashes import content_hash, content_hashes
 
 FORMAT = 1
+
+_FILES_SAMPLED = 100
 
 
 class Extractor(Protocol):
@@ -24,6 +30,9 @@ class Extractor(Protocol):
 
     def store_key(self) -> str:
         """Everything that the features depend on, other than the file."""
+
+    def expected_values(self, path: Path) -> int:
+        """About how many values a file will give, or 0 if that cannot be told cheaply."""
 
     def extract_file(self, path: Path) -> tuple[np.ndarray, float]:
         """A file's finite `(frames, bands)` features, and its length in seconds."""
@@ -50,13 +59,14 @@ class FeatureStore:
             InputError: With a line for each bad file. The good files' features are kept.
         """
         hashes = content_hashes(paths)
-        files = {each: Path(path) for each, path in zip(hashes, paths, strict=True) if isinstance(each, str)}
+        files = {each: path for each, path in zip(hashes, paths, strict=True) if isinstance(each, str)}
         stored: dict[str, StoredClip | InputError] = {
             each: clip for each in files if (clip := StoredClip.open(self._path(each)))
         }
         missing = [each for each in files if each not in stored]
         if missing:
             write_text(self.folder / "key.txt", self._extractor.store_key())
+            self._check_room([files[each] for each in missing])
         results = on_all_cores(
             "features",
             partial(_extract, self._extractor),
@@ -67,12 +77,26 @@ class FeatureStore:
         self.extracted += sum(isinstance(each, StoredClip) for each in results)
         return all_good([stored[each] if isinstance(each, str) else each for each in hashes])
 
-    def _path(self, audio_hash: str) -> Path:
-        return self.folder.joinpath(audio_hash[:2], audio_hash)
+    def _check_room(self, paths: list[PathLike]) -> None:
+        """Say what the files will take, going by a sample of them, and refuse if the disk has less."""
+        sample = paths[:: math.ceil(len(paths) / _FILES_SAMPLED)]
+        needed = (
+            BYTES_PER_VALUE * len(paths) * np.mean([self._extractor.expected_values(Path(each)) for each in sample])
+        )
+        if needed > (free := shutil.disk_usage(self.folder).free):
+            raise InputError(
+                f"{self.folder}: the features need about {needed / 1e6:,.0f} MB, and {free / 1e6:,.0f} MB are free; "
+                "make room, run `asc-keras cache --clear`, or point ASC_KERAS_CACHE elsewhere"
+            )
+        if needed >= 1e6:
+            note(f"features: {len(paths):,} files will take about {needed / 1e6:,.0f} MB in {self.folder}")
+
+    def _path(self, audio_hash: str) -> str:
+        return f"{self.folder}{os.sep}{audio_hash[:2]}{os.sep}{audio_hash}"
 
 
-def _extract(extractor: Extractor, source_and_target: tuple[Path, Path]) -> StoredClip:
-    source, target = source_and_target
+def _extract(extractor: Extractor, source_and_target: tuple[PathLike, str]) -> StoredClip:
+    source, target = map(Path, source_and_target)
     values, seconds = extractor.extract_file(source)
     if content_hash(source) != target.name:
         raise InputError(f"{source}: changed while it was being read; run again once it is complete")

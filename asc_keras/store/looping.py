@@ -1,5 +1,6 @@
 """Stored features of recordings that are shorter than a model's input."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -41,6 +42,9 @@ class _Looped:
 
     def store_key(self) -> str:
         return f"{self.front_end.store_key()} looped to {float(self.seconds)} s"
+
+    def expected_values(self, path: Path) -> int:
+        return math.prod(self.front_end.shape_of(self.seconds))
 
     def extract_file(self, path: Path) -> tuple[np.ndarray, float]:
         return self.front_end.extract_file(path, self.seconds)

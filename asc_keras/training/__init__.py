@@ -1,7 +1,8 @@
 """Losses, optimisers, schedules and the training loop."""
 
 from asc_keras.training.hardware import Hardware
-from asc_keras.training.loop import Recipe, Trained, train
+from asc_keras.training.learner import Recipe
+from asc_keras.training.loop import Trained, assist, train
 from asc_keras.training.losses import LOSSES, cross_entropy, focal
 from asc_keras.training.normalization import settle_statistics
 from asc_keras.training.optimizers import OPTIMIZERS
@@ -14,6 +15,7 @@ __all__ = [
     "Hardware",
     "Recipe",
     "Trained",
+    "assist",
     "constant",
     "cosine",
     "cosine_restarts",

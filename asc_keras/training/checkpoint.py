@@ -1,5 +1,6 @@
 """All that training needs in order to go on as if it had never stopped."""
 
+import io
 import json
 import zipfile
 from dataclasses import dataclass, field
@@ -31,11 +32,14 @@ class Checkpoint:
             np.savez(temporary, summary, *self.variables, *self.best_weights)
 
     @classmethod
-    def load(cls, path: Path) -> Self:
+    def from_bytes(cls, content: bytes) -> Self:
+        """What `save` wrote. Nothing at all is the state before the first epoch."""
+        if not content:
+            return cls()
         try:
-            with np.load(path, allow_pickle=False) as archive:
+            with np.load(io.BytesIO(content), allow_pickle=False) as archive:
                 text, *arrays = archive.values()
             summary = json.loads(str(text))
         except (ValueError, EOFError, zipfile.BadZipFile):
-            raise InputError(f"{path}: is damaged; delete it to train from the start") from None
+            raise InputError("is damaged; delete it to train from the start") from None
         return cls(summary["history"], arrays[: summary["variables"]], arrays[summary["variables"] :])

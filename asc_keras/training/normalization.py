@@ -1,6 +1,7 @@
 """Taking batch normalisation's statistics afresh."""
 
 from collections.abc import Iterable
+from functools import cache
 
 import keras
 import numpy as np
@@ -19,12 +20,12 @@ class StatisticsSettler:
             if isinstance(layer, keras.layers.BatchNormalization) and layer.trainable
         ]
 
-        @tf.function(autograph=False, reduce_retracing=True)
+        @tf.function(autograph=False)
         def batch_statistics(features: tf.Tensor) -> list[tf.Tensor]:
             model(features, training=True)
             return [tf.stack([layer.moving_mean.value, layer.moving_variance.value]) for layer in self._layers]
 
-        self._batch_statistics = batch_statistics
+        self._traced = cache(lambda shape: batch_statistics.get_concrete_function(tf.TensorSpec((None, *shape))))
 
     def __call__(self, batches: Iterable[np.ndarray]) -> None:
         if not self._layers:
@@ -33,7 +34,9 @@ class StatisticsSettler:
         for layer in self._layers:
             layer.momentum = 0.0  # The moving statistics are then the last batch's own.
         try:
-            sizes, statistics = zip(*((len(x), self._batch_statistics(x)) for x in batches), strict=True)
+            sizes, statistics = zip(
+                *((len(x), self._traced(x.shape[1:])(tf.constant(x, tf.float32))) for x in batches), strict=True
+            )
         finally:
             for layer, momentum in zip(self._layers, momenta, strict=True):
                 layer.momentum = momentum

@@ -5,9 +5,10 @@ import keras
 import numpy as np
 import pandas as pd
 import pytest
+import tensorflow as tf
 from helpers import in_new_process
 
-from asc_keras import CheckFailed, datasets, models
+from asc_keras import CheckFailed, InputError, datasets, models
 from asc_keras.features import LogMel
 from asc_keras.pipeline import TrainingBatches, spec_augment
 from asc_keras.training import Hardware, Recipe, focal, train
@@ -46,7 +47,8 @@ cpu = tf.config.list_physical_devices("CPU")[0]
 tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
 sys.path.append(str(pathlib.Path(r"{__file__}").parents[1]))
 globals().update(runpy.run_path(r"{__file__}"))
-hardware = Hardware("CPU", strategy=tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"]))
+hardware = Hardware.choose("cpu", "float32")
+assert hardware.replicas == 2
 print(train(RECIPE, batches_of(r"{tones}"), pathlib.Path(r"{tmp_path}/two"), hardware).model.get_weights()[0].tolist())
 """
     one = train(RECIPE, batches_of(tones), tmp_path / "one", Hardware("CPU")).model
@@ -70,6 +72,26 @@ def test_an_interrupted_run_ends_with_the_weights_of_an_unbroken_one(tones, tmp_
     for one, other in zip(unbroken.model.get_weights(), resumed.model.get_weights(), strict=True):
         np.testing.assert_array_equal(one, other)
     assert keras.config.dtype_policy().name == resumed.model.compute_dtype == "float32"
+
+
+def test_a_compiled_step_ends_where_a_plain_one_does(tones, tmp_path):
+    plain, compiled = (
+        train(RECIPE, batches_of(tones), tmp_path / str(on), Hardware("CPU", compiled=on)) for on in (False, True)
+    )
+    np.testing.assert_allclose(compiled.model.get_weights()[0], plain.model.get_weights()[0], atol=1e-5)
+
+
+def test_a_gpu_that_is_not_there_is_an_error(monkeypatch):
+    monkeypatch.setattr(tf.config, "get_visible_devices", lambda kind: [])
+    with pytest.raises(InputError, match="sees none"):
+        Hardware.choose("gpu")
+    assert not Hardware.choose().compiled
+
+
+def test_an_augmentations_own_error_reaches_the_caller(tones, tmp_path):
+    batches = TrainingBatches(datasets.load(tones), SPEC, clip_seconds=1, augmentations=[lambda batch: batch])
+    with pytest.raises(InputError, match="in place"):
+        train(RECIPE, batches, tmp_path, Hardware("CPU"))
 
 
 def test_validation_ships_its_best_epoch(tones, tmp_path):
