@@ -36,6 +36,8 @@ def scores_text(scores: Mapping[str, Any]) -> list[str]:
     rows += [row(f"device {name}", group) for name, group in scores["devices"].items()]
     rows += [row(f"{name} devices", group) for name, group in scores["device_groups"].items()]
     lines = table([["", "clips", "accuracy", "95% interval", "log loss"], *rows, row("all (macro accuracy)", scores)])
+    if abs(scores["plain_accuracy"] - scores["accuracy"]) > 1e-9:
+        lines.append(f"Over clips, not classes, the accuracy is {scores['plain_accuracy']:.3%}.")
     if "float_accuracy" in scores:
         lines.append(f"The float model's accuracy is {scores['float_accuracy']:.1%}.")
     return [*_confusion_text(scores), *_coverage_text(scores), "", *lines]

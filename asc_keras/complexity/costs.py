@@ -22,6 +22,7 @@ class Complexity:
     Attributes:
         uncounted: Operations whose multiplications `macs` lacks.
         file_bytes: The size on disk of a `.tflite` file.
+        seconds: The input's length, where that is known.
         parameters: All values, trainable or not.
         bytes, macs: As the budget counts them, for one example of `input_shape`.
         problems: Why it is not `within_budget`.
@@ -33,6 +34,7 @@ class Complexity:
     layers: tuple[LayerCost, ...]
     uncounted: tuple[str, ...]
     file_bytes: int | None
+    seconds: float | None = None
     parameters: int = field(init=False)
     bytes: int = field(init=False)
     macs: int = field(init=False)
@@ -53,15 +55,19 @@ class Complexity:
             self.problems.append(f"is in {self.precision}, where {budget.name} asks for {budget.precision}")
         if budget.max_macs is not None and self.uncounted:
             self.problems.append(f"has {', '.join(self.uncounted)}, whose MACs cannot be counted")
+        if self.seconds and budget.seconds and self.seconds < budget.seconds:
+            self.problems.append(
+                f"takes {self.seconds:g} s, where {budget.name} counts the MACs of {budget.seconds:g} s"
+            )
         self.within_budget = not self.problems
 
     @property
     def total(self) -> LayerCost:
         return LayerCost("total", self.parameters, self.bytes, self.macs)
 
-    def enforce(self, what: object) -> None:
+    def enforce(self, what: object, remedy: str = "change the model, or set budget: none") -> None:
         if self.problems:
-            raise CheckFailed(f"{what} {' and '.join(self.problems)}; change the model, or set budget: none")
+            raise CheckFailed(f"{what} {' and '.join(self.problems)}; {remedy}")
 
     def plus(self, cost: LayerCost) -> Self:
         """The same with something that runs ahead of the model."""

@@ -10,7 +10,6 @@ import tensorflow as tf
 from asc_keras.complexity.tally import LayerTally, Role, Tally, Weights
 from asc_keras.models.tracing import all_layers, traced
 
-_TEN_SECONDS_OF_FRAMES = 423
 _UNCOUNTED = (
     "Backprop",
     "Einsum",
@@ -26,9 +25,9 @@ _UNCOUNTED = (
 )
 
 
-def tally_model(model: keras.Model, precision: str, input_shape: tuple[int, ...] | None) -> Tally:
+def tally_model(model: keras.Model, precision: str, input_shape: tuple[int, ...] | None, open_frames: int) -> Tally:
     if input_shape is None and (inputs := getattr(model, "inputs", None)):
-        input_shape = tuple(size or _TEN_SECONDS_OF_FRAMES for size in inputs[0].shape[1:])
+        input_shape = tuple(size or open_frames for size in inputs[0].shape[1:])
     graph = traced(model, input_shape).graph
     counter = _Counter(model, graph, precision)
     for operation in graph.get_operations():
@@ -53,6 +52,10 @@ class _Counter:
         roles: dict[int, Role] = {id(weight): "scale" for norm in norms for weight in norm.weights}
         roles |= {id(weight): "statistics" for norm in norms for weight in (norm.moving_mean, norm.moving_variance)}
         placeholders = {id(outer): inner.name for outer, inner in graph.captures}
+        self._flowing = {each.name for each in graph.inputs} - set(placeholders.values())
+        for operation in graph.get_operations():  # They are listed in the order in which they were made.
+            if not operation.type.startswith("Shape") and any(each.name in self._flowing for each in operation.inputs):
+                self._flowing.update(each.name for each in operation.outputs)
         self._variables: dict[str, tuple[LayerTally, Weights]] = {}
         for weight in model.weights:
             owner = owners.get(id(weight), self.layers[-1])
@@ -71,7 +74,7 @@ class _Counter:
             owner.macs["products"] += shape.num_elements() * per_output
             if weights and not any(self._is_bias(each) for each in operation.outputs[0].consumers()):
                 owner.folded.append(Weights("bias", shape[-1], 0, self._bias_bytes))  # A file always has one.
-        elif self._variable(x)[1]:
+        elif operation.outputs[0].name not in self._flowing:
             return  # Arithmetic on weights alone is done once.
         elif self._is_bias(operation):
             owner.macs["biases"] += shape.num_elements()
@@ -81,7 +84,7 @@ class _Counter:
                 owner.folded += [
                     Weights("kernel", weights.values, 0, each) for each in (self._kernel_bytes, self._bias_bytes)
                 ]
-        elif not weights:
+        elif not (weights or self._variable(x)[1]):
             self.layers[-1].macs["pooling"] += _pooling(operation)
 
     def _is_bias(self, operation: tf.Operation) -> bool:
@@ -89,8 +92,8 @@ class _Counter:
         return weights is not None and weights.role == "bias"
 
     def _variable(self, tensor: Any) -> tuple[LayerTally, Weights | None]:
-        """The variable that a tensor comes from, through any casts and reshapes."""
-        while len(tensor.op.inputs):
+        """The variable that a tensor comes from, through any arithmetic that does not involve the input."""
+        while len(tensor.op.inputs) and tensor.name not in self._flowing:
             tensor = tensor.op.inputs[0]
         return self._variables.get(tensor.name, (self.layers[-1], None))
 

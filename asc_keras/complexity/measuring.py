@@ -12,6 +12,7 @@ from asc_keras.complexity.budgets import Budget, budget_of
 from asc_keras.complexity.costs import Complexity, LayerCost
 from asc_keras.complexity.tally import LayerTally, Precision, Tally, Weights
 from asc_keras.complexity.tflite_file import tally_file
+from asc_keras.features import LogMel
 
 if TYPE_CHECKING:
     import keras
@@ -28,7 +29,7 @@ def measure(
     Args:
         rules: A year's name, or a budget of your own.
         precision: What a Keras model would be exported in; by default float16, unless the rules ask for another.
-        input_shape: One example's, for the MACs. An open length defaults to 423 frames, which is 10 s.
+        input_shape: One example's, for the MACs. An open length is the rules' clip, or 10 s, in default log-mels.
     """
     budget = budget_of(rules)
     if isinstance(model, str | os.PathLike):
@@ -38,7 +39,7 @@ def measure(
 
         if (planned := precision or budget.precision or "float16") not in get_args(Precision):
             raise InputError(f"precision is {planned}; {suggest(planned, get_args(Precision))}")
-        tally = tally_model(model, planned, input_shape)
+        tally = tally_model(model, planned, input_shape, LogMel().input_shape(budget.seconds or 10)[1])
     costs = (_cost(layer, tally, budget) for layer in tally.layers)
     return Complexity(
         budget,

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 from asc_keras import tflite
@@ -29,11 +30,13 @@ def tally_file(path: Path) -> Tally:
     operators = [operator for each in (graph, *graph.called) for operator in each.operators]
     del operators[: graph.front_end_operators]  # Every year's rules leave feature extraction out.
     input_shape = graph.inputs[0].shape if graph.inputs else ()
-    batch, input_shape = (max(input_shape[0], 1), input_shape[1:]) if len(input_shape) > 1 else (1, input_shape)
+    firsts = {each.shape[0] if len(each.shape) > 1 else None for each in (*graph.inputs, *graph.outputs)}
+    is_batched = len(firsts) == 1 and None not in firsts
+    batch, input_shape = (max(input_shape[0], 1), input_shape[1:]) if is_batched else (1, input_shape)
     stored: dict[Tensor, Tensor] = {}
     layers: list[LayerTally] = []
     counted: set[Tensor] = set()
-    uncounted = set()
+    uncounted = {"an input of open length"} if any(each.has_open_size for each in graph.inputs) else set()
     for operator in operators:
         inputs = [stored.get(each, each) for each in operator.inputs]
         if operator.kind in _UNPACKING:
@@ -42,9 +45,7 @@ def tally_file(path: Path) -> Tally:
         layer = LayerTally(f"{len(layers)} {operator.kind}")
         for tensor in inputs:
             if tensor.values is not None:
-                layer.weights.append(
-                    Weights.of(tensor.values, _role(tensor), tensor.dtype.itemsize, is_repeat=tensor in counted)
-                )
+                layer.weights.append(_weights(tensor, is_repeat=tensor in counted))
                 counted.add(tensor)
         if (macs := _macs(operator)) is None:
             uncounted.add(operator.kind)
@@ -55,6 +56,13 @@ def tally_file(path: Path) -> Tally:
         values_by_dtype[tensor.dtype.name] += math.prod(tensor.shape) * (_role(tensor) != "shape")
     precision = max(sorted(values_by_dtype), key=values_by_dtype.__getitem__, default="float32")
     return Tally(layers, precision, input_shape, uncounted, len(content))
+
+
+def _weights(constant: Tensor, *, is_repeat: bool) -> Weights:
+    assert constant.values is not None
+    stored = Weights.of(constant.values, _role(constant), constant.dtype.itemsize, is_repeat=is_repeat)
+    left_out = 0 if constant.opaque_type else math.prod(constant.shape) - stored.values  # Of a sparse tensor.
+    return replace(stored, values=stored.values + left_out, zeros=stored.zeros + left_out)
 
 
 def _role(constant: Tensor) -> Role:

@@ -18,7 +18,9 @@ from asc_keras.datasets.published import Published
 def download_set(data: Published, folder: Path, mirror: str | None = None) -> Path:
     """Each archive is deleted once it is unpacked, and a second call goes on where the first stopped."""
     work = folder / ".download"
-    if folder.exists() and not work.exists() and any(folder.iterdir()):
+    names = tuple(each.name for each in data.archives)
+    is_ours = work.is_dir() and all(each.name.startswith((*names, ".")) for each in work.iterdir())
+    if folder.exists() and not is_ours and any(folder.iterdir()):
         raise InputError(f"{folder}: holds other files; give a new or empty folder as --out")
     for remote in data.archives:
         if not (done := work / f"{remote.name}.unpacked").exists():

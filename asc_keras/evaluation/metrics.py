@@ -18,6 +18,8 @@ _DEVICE_GROUPS = {"real": ("a", "b", "c"), "seen": ("s1", "s2", "s3"), "unseen":
 class GroupScores(TypedDict):
     accuracy: float
     """The mean over the classes present of each one's share of right answers."""
+    plain_accuracy: float
+    """The share of all clips that are right."""
     interval: list[float]
     """The accuracy's 95% interval."""
     log_loss: float
@@ -86,6 +88,7 @@ def _summary(clips: pd.DataFrame) -> GroupScores:
     macro = clips.groupby("label")[["right", "loss"]].mean().mean()
     return {
         "accuracy": float(macro.right),
+        "plain_accuracy": float(clips.right.mean()),
         "interval": accuracy_interval(clips),
         "log_loss": float(clips.loss.mean()),
         "macro_log_loss": float(macro.loss),

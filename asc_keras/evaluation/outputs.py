@@ -13,7 +13,7 @@ from asc_keras.common.files import read_text
 from asc_keras.common.tables import find_header, unquoted, write_table
 
 _SUM_TOLERANCE = 0.02  # Room for probabilities that were rounded to a few decimals.
-_NOT_CLASSES = ("filename", "scene_label", "label", "device", "predicted")
+_NOT_CLASSES = ("", "filename", "scene_label", "label", "device", "predicted")
 
 
 @dataclass(frozen=True)
@@ -102,6 +102,8 @@ def _read_table(text: str, reference: pd.DataFrame) -> Output:
     columns = ours or [name for name in table.columns if name not in _NOT_CLASSES]
     labels = [name[2:-1] for name in ours] or columns
     numbers = table[columns].apply(lambda column: pd.to_numeric(column.str.replace(",", "."), errors="coerce"))
+    if len(texts := numbers.columns[numbers.isna().all()]) and len(table) > 1:
+        raise InputError(f"the column {texts[0]} holds no numbers; remove it, as every other column is a class")
     stated = table.scene_label.map(unquoted).to_numpy() if "scene_label" in table else None
     if stated is not None and (is_unknown := ~pd.Index(stated).isin(labels)).any():
         raise InputError(

@@ -87,8 +87,9 @@ def _digest(filenames: Sequence[str]) -> str:
 
 
 def _system(folder: RunFolder) -> System:
+    folder.check_finished()
     if (scores := folder.scores) is None:
-        raise InputError(f"{folder.path}: holds no scores; give a finished run that has test clips")
+        raise InputError(f"{folder.path}: holds no scores; give a run that has test clips")
     facts = folder.runs()[0].facts()
     return System(
         name=str(folder.path),

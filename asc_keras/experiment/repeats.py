@@ -23,10 +23,10 @@ def repeat(
     all_folds: bool,
     seeds: int,
 ) -> None:
-    folder.check_usable_for_summary()
     if settings.split.final:
         raise InputError("--final leaves no scores to average; leave it out, or --seeds and --fold")
     plan, by_run = dict(_plan(settings, all_folds, seeds)), {}
+    folder.check_usable_for_summary(plan)
     for number, (name, each) in enumerate(plan.items(), 1):
         note(f"{name} ({number} of {len(plan)})")
         run(each, inner := RunFolder(folder.path / name))

@@ -1,7 +1,7 @@
 """What a run leaves on disk."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -24,13 +24,16 @@ FORMAT = 1
 _FREE = (
     "description",
     "data",
+    "budget",
+    "budget.max_bytes",
+    "budget.max_macs",
     "features.weights",
     "split.train_list",
     "training.tensorboard",
     "training.device",
     "training.compiled",
 )
-_LEARNT = ("clip_seconds", "features.band_means", "features.band_deviations")
+LEARNT = ("clip_seconds", "features.band_means", "features.band_deviations")
 
 
 class RunFolder:
@@ -69,9 +72,15 @@ class RunFolder:
         """The runs that this folder sums up, or else itself."""
         return [RunFolder(self.path / name) for name in _versioned(self.summary).get("runs", ["."])]
 
-    def check_usable_for_summary(self) -> None:
+    def check_finished(self) -> None:
+        if not all(each.report.exists() for each in self.runs()):
+            raise InputError(f"{self.path}: is no finished run; give a run folder, or its `run` command again")
+
+    def check_usable_for_summary(self, names: Collection[str]) -> None:
         if self.record.exists() or (self.summary.exists() and not _versioned(self.summary)):
             raise InputError(f"{self.path}: holds a single run, or another summary.json; choose another --out")
+        if not set(_versioned(self.summary).get("runs", [])) <= set(names):
+            raise self._taken("other folds or seeds")
 
     def add_facts(self, **facts: Any) -> None:
         write_json(self.record, {**self.facts(), **facts})
@@ -94,14 +103,11 @@ class RunFolder:
             if taken := [path.name for path in vars(self).values() if path != self.path and path.exists()]:
                 raise InputError(f"{self.path}: is no run but holds {taken[0]}; choose another --out")
         elif self._holds_work():
-            earlier = dict(_flat(load_experiment(self.experiment).model_dump(mode="json")))
-            now = dict(_flat(experiment.model_dump(mode="json")))
-            free = {*_FREE, *(key for key in _LEARNT if now.get(key) is None)}
-            if experiment.features.name == "openl3_npz":  # Its features come from files, whatever the weights.
-                free.add("features.weights_hash")
-            for key in {**now, **earlier}:
-                if key not in free and earlier.get(key) != now.get(key):
-                    raise self._taken(f"{key} = {json.dumps(earlier.get(key))}, not {json.dumps(now.get(key))}")
+            for key, (earlier, now) in differences(load_experiment(self.experiment), experiment).items():
+                # Precomputed features come from their files, whatever the weights.
+                is_moot = (key, experiment.features.name) == ("features.weights_hash", "openl3_npz")
+                if not (is_moot or (key in LEARNT and now is None)):
+                    raise self._taken(f"{key} = {json.dumps(earlier)}, not {json.dumps(now)}")
 
     @contextmanager
     def held(self) -> Iterator[None]:
@@ -136,6 +142,13 @@ class RunFolder:
 
     def _taken(self, what: str) -> InputError:
         return InputError(f"{self.path}: holds a run with {what}; choose another --out, or delete that folder")
+
+
+def differences(one: Experiment, other: Experiment) -> dict[str, tuple[Any, Any]]:
+    """The settings that can change a result and differ, with both values."""
+    first, second = (dict(_flat(each.model_dump(mode="json"))) for each in (one, other))
+    pairs = {key: (first.get(key), second.get(key)) for key in first | second if key not in _FREE}
+    return {key: pair for key, pair in pairs.items() if pair[0] != pair[1]}
 
 
 def fingerprint(experiment: Experiment, clips: pd.DataFrame) -> str:

@@ -1,6 +1,7 @@
 """Measuring whatever `asc-keras size` is given."""
 
 import inspect
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -29,10 +30,11 @@ def size(
 ) -> Complexity:
     """Measure a saved model, or a registered one by name. An embedding network that feeds it counts too.
 
-    A run folder stands for its `.tflite` file, unless `precision` or `seconds` asks for another.
+    A run folder stands for its `.tflite` file, unless `precision` or `seconds` asks for another, or the rules
+    count normalisation and biases as they were in training.
     """
     path, as_exported, budget = Path(model), precision is None and seconds is None, budget_of(rules)
-    if path.is_dir() and as_exported and run_of(path):
+    if path.is_dir() and as_exported and run_of(path) and budget.normalization != "learnt":
         path = RunFolder(path).tflite_model
     if path.suffix == ".tflite":
         if not as_exported:
@@ -40,11 +42,16 @@ def size(
         measured = measure(path, budget)
         with about(path):
             entry = tflite.metadata(path.read_bytes(), ENTRY)
-            return _with_embedding(measured, ModelCard.from_bytes(entry) if entry else None)
+            return _with_card(measured, ModelCard.from_bytes(entry) if entry else None)
     if path.suffix or run_of(path):
-        return measure_model(*open_keras(path), budget, precision, seconds)
+        run = run_of(path) if path.is_dir() and as_exported else None
+        planned = load_experiment(run.experiment).export.precision if run else precision
+        return measure_model(*open_keras(path), budget, planned, seconds)
     network, front_end = _named(str(model))
-    return measure(network, budget, precision, input_shape_for(network, front_end, seconds, budget.seconds))
+    return replace(
+        measure(network, budget, precision, input_shape_for(network, front_end, seconds, budget.seconds)),
+        seconds=seconds,
+    )
 
 
 def measure_model(
@@ -55,7 +62,7 @@ def measure_model(
     seconds: float | None = None,
 ) -> Complexity:
     shape = input_shape_for(model, card.front_end if card else None, seconds, card.seconds if card else budget.seconds)
-    return _with_embedding(measure(model, budget, precision, shape), card)
+    return _with_card(replace(measure(model, budget, precision, shape), seconds=seconds), card)
 
 
 def embedding_size(front_end: OpenL3, budget: Budget) -> Complexity:
@@ -66,7 +73,8 @@ def embedding_size(front_end: OpenL3, budget: Budget) -> Complexity:
     return measure(openl3_audio(front_end.input_type, weights=None), budget, "float16")
 
 
-def _with_embedding(measured: Complexity, card: ModelCard | None) -> Complexity:
+def _with_card(measured: Complexity, card: ModelCard | None) -> Complexity:
+    measured = replace(measured, seconds=measured.seconds or (card.seconds if card else None))
     if card is None or not isinstance(card.front_end, OpenL3):
         return measured
     once = embedding_size(card.front_end, measured.budget)

@@ -150,11 +150,7 @@ def _check_front_end(settings: Experiment, front_end: FrontEnd) -> None:
 
 def _fitted(settings: Experiment, front_end: FrontEnd, clips: Clips) -> tuple[Experiment, FrontEnd, Clips]:
     """All three with what is learnt from the training clips: the clip length, and any scaling of features."""
-    seconds, rules = settings.clip_seconds or clips.side("train").typical_seconds(), settings.rules()
-    if seconds < (rules.seconds or 0):
-        raise InputError(
-            f"clip_seconds is {seconds:g}, but {rules.name} counts the MACs of {rules.seconds:g} s; use that"
-        )
+    seconds = settings.clip_seconds or clips.side("train").typical_seconds()
     clips = clips.of_at_least(seconds, front_end)
     front_end = front_end.fitted_to(clips.side("train").stored)
     return (

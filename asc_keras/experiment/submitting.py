@@ -15,7 +15,8 @@ from asc_keras.common.progress import note
 from asc_keras.evaluation.outputs import write_challenge_output
 from asc_keras.experiment import yaml_text
 from asc_keras.experiment.loading import load_experiment
-from asc_keras.experiment.run_folder import RunFolder
+from asc_keras.experiment.run_folder import LEARNT, RunFolder, differences
+from asc_keras.experiment.sizing import size
 from asc_keras.runtime import Classifier
 
 _THREE_CLASSES = ("indoor", "outdoor", "transportation")
@@ -43,18 +44,19 @@ def submit(
         results: The run whose development scores are reported, for a `run` that was trained with `--final`.
     """
     folder = RunFolder(run)
-    if "format" not in folder.facts():
-        raise InputError(f"{run}: is no run folder; give one that `asc-keras run` wrote")
+    folder.check_finished()
     classifier, budget = Classifier(folder), load_experiment(folder.experiment).budget
     is_1b = classifier.labels == _THREE_CLASSES
     year = year or (int(budget[-4:]) if isinstance(budget, str) and budget != "none" and not is_1b else 2020)
     task = "task1" if year > 2021 else "task1b" if is_1b else "task1a"
+    measured = size(folder, rules="none" if (year, task) == (2020, "task1a") else f"dcase{year}")
+    measured.enforce(run, remedy="submit another run, or give the right --year")
     people = [_author(text) for text in authors]
     label = _checked_label(label or _default_label(people, task), task)
     output_file, meta_file = (Path(out, "task1", label, f"{label}.{kind}") for kind in ("output.csv", "meta.yaml"))
     if output_file.exists() or meta_file.exists():
         raise InputError(f"{output_file.parent}: holds a submission already; choose another --label or --out")
-    meta = _meta(folder, RunFolder(results or run), label, people, is_1b) if year <= 2021 else None
+    meta = _meta(folder, RunFolder(results or run), label, people, measured.bytes, is_1b) if year <= 2021 else None
     files = datasets.unlabelled(data)
     if len(files) != _ROWS.get((year, task), len(files)):
         note(f"{data} has {len(files):,} clips, where the evaluation set of {year} has {_ROWS[year, task]:,}")
@@ -87,10 +89,15 @@ def _checked_label(label: str, task: str) -> str:
     return label
 
 
-def _meta(run: RunFolder, tested: RunFolder, label: str, people: list[dict[str, str]], is_1b: bool) -> dict[str, Any]:
+def _meta(
+    run: RunFolder, tested: RunFolder, label: str, people: list[dict[str, str]], size_bytes: int, is_1b: bool
+) -> dict[str, Any]:
     if not tested.metrics.exists():
         raise InputError(f"{tested.path}: has no development scores; pass the run on the official split as --results")
     settings, facts, scores = load_experiment(run.experiment), run.facts(), tested.scores or {}
+    for key in differences(settings, load_experiment(tested.experiment)):
+        if not key.startswith("split.") and key not in LEARNT:
+            raise InputError(f"{tested.path}: has another {key}, so it is another system; give its twin as --results")
     is_embedding = settings.features.name.startswith("openl3")
     authors: list[dict[str, Any]] = [
         {**each, "affiliation": {"abbreviation": label.split("_")[1], "institute": each["affiliation"]}}
@@ -122,7 +129,7 @@ def _meta(run: RunFolder, tested: RunFolder, label: str, people: list[dict[str, 
             "complexity": {
                 "total_parameters": facts["parameters"],
                 "total_parameters_non_zero": facts["non_zero_parameters"],
-                "model_size": round(facts["bytes"] / 1024, 1),
+                "model_size": round(size_bytes / 1024, 1),
             },
             "external_datasets": [],
             "source_code": None,

@@ -6,13 +6,13 @@ import keras
 
 from asc_keras.common.errors import InputError
 from asc_keras.common.progress import note
-from asc_keras.complexity import measure
 from asc_keras.evaluation import Scores
 from asc_keras.experiment import parts
 from asc_keras.experiment.data import Clips
 from asc_keras.experiment.opening import keras_classifier
 from asc_keras.experiment.run_folder import RunFolder, fingerprint
 from asc_keras.experiment.schema import Experiment
+from asc_keras.experiment.sizing import measure_model
 from asc_keras.export import save_keras
 from asc_keras.features import FrontEnd
 from asc_keras.pipeline import TrainingBatches
@@ -66,5 +66,5 @@ def _prepared(settings: Experiment, front_end: FrontEnd, training: Clips) -> tup
     card = ModelCard(batches.labels, front_end, settings.clip_seconds)
     recipe = parts.recipe(settings, card, batches.example_shape)
     trial = parts.trial_model(settings, recipe, card, batches.example_shape)
-    measure(trial, settings.rules(), settings.export.precision, card.input_shape).enforce(settings.model.name)
+    measure_model(trial, card, settings.rules(), settings.export.precision).enforce(settings.model.name)
     return recipe, batches, card

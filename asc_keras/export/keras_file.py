@@ -1,6 +1,7 @@
 """`.keras` files. Ours are ordinary ones, with the model's card as one more entry of the archive."""
 
 import zipfile
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 
@@ -49,8 +50,11 @@ def forward_function(model: keras.Model, input_shape: tuple[int, ...]) -> Callab
 
 def _archive(path: Path) -> zipfile.ZipFile:
     try:
-        return zipfile.ZipFile(path)
+        if (archive := zipfile.ZipFile(path)).testzip():
+            archive.close()
+            raise zipfile.BadZipFile
+        return archive
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; check the path") from None
-    except zipfile.BadZipFile:
-        raise InputError(f"{path}: is not a whole Keras model; copy or save it again") from None
+    except (zipfile.BadZipFile, zlib.error):
+        raise InputError(f"{path}: is damaged, or no Keras model; copy or save it again") from None

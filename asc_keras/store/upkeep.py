@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,7 +25,10 @@ def cache_entries() -> list[CacheEntry]:
     entries = []
     for path in (each for pattern in _REMADE for each in sorted(cache_folder().glob(pattern))):
         files = [os.path.join(parent, name) for parent, _, names in os.walk(path) for name in names]
-        sizes = list(map(os.path.getsize, files if path.is_dir() else [str(path)]))
+        sizes = []
+        for file in files if path.is_dir() else [str(path)]:
+            with suppress(FileNotFoundError):  # Another run has just renamed it.
+                sizes.append(os.path.getsize(file))
         entries.append(CacheEntry(path, len(sizes), sum(sizes)))
     return entries
 

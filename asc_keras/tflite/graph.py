@@ -33,6 +33,8 @@ class Tensor:
     quantization: schema.QuantizationParametersT | None = None
     is_variable: bool = False
     name: str | None = None
+    has_open_size: bool = False
+    """Whether an axis after the first may be resized; `shape` then has 1 there."""
     opaque_type: int | None = None
     """The schema's code of a type that NumPy lacks. Such a constant, like a sparse one, is its flat bytes."""
 

@@ -78,6 +78,7 @@ def _tensor(model: schema.ModelT, tensor: schema.TensorT) -> Tensor:
     values = buffer.data.view(dtype) if buffer.data is not None and len(buffer.data) else None
     if values is not None and opaque_type is None and not tensor.sparsity:
         values = values.reshape(shape)
+    is_open = -1 in _listed(tensor.shapeSignature)[1:]
     is_quantized = tensor.quantization is not None and tensor.quantization.scale is not None
     quantization = tensor.quantization if is_quantized else None
-    return Tensor(shape, dtype, values, quantization, tensor.isVariable, opaque_type=opaque_type)
+    return Tensor(shape, dtype, values, quantization, tensor.isVariable, has_open_size=is_open, opaque_type=opaque_type)

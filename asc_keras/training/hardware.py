@@ -12,7 +12,7 @@ import numpy as np
 import tensorflow as tf
 
 from asc_keras.common.cpu import has_bfloat16
-from asc_keras.common.errors import InputError
+from asc_keras.common.errors import CheckFailed, InputError
 from asc_keras.common.memory import keeping_all_blocks
 
 Arithmetic = Literal["float32", "mixed_bfloat16"]
@@ -79,8 +79,19 @@ class Hardware:
     @contextmanager
     def building(self) -> Iterator[None]:
         """Models made in the block live on this hardware and compute in its precision."""
-        with self.strategy.scope(), dtype_policy(self.precision):
+        with self.watching_hosts(), self.strategy.scope(), dtype_policy(self.precision):
             yield
+
+    @contextmanager
+    def watching_hosts(self) -> Iterator[None]:
+        """Turn TensorFlow's several ways of saying that a host is gone into one line."""
+        errors = tf.errors
+        try:
+            yield
+        except (errors.UnavailableError, errors.AbortedError, errors.CancelledError, errors.FailedPreconditionError):
+            if not self._has_hosts:
+                raise
+            raise CheckFailed("another worker has stopped; start all of them again to resume") from None
 
     @contextmanager
     def tuned(self) -> Iterator[None]:
@@ -95,7 +106,8 @@ class Hardware:
         mine = self.strategy.experimental_distribute_values_from_function(
             lambda replica: tf.constant(words * (replica.replica_id_in_sync_group == 0))
         )
-        return self.strategy.reduce("SUM", mine, axis=None).numpy()
+        with self.watching_hosts():
+            return self.strategy.reduce("SUM", mine, axis=None).numpy()
 
 
 @contextmanager

@@ -15,13 +15,6 @@ from asc_keras.training.checkpoint import Checkpoint
 from asc_keras.training.hardware import Hardware
 from asc_keras.training.step import Loss, training_step
 
-_LOST_HOST = (
-    tf.errors.UnavailableError,
-    tf.errors.AbortedError,
-    tf.errors.CancelledError,
-    tf.errors.FailedPreconditionError,
-)
-
 
 @dataclass(frozen=True)
 class Recipe:
@@ -84,14 +77,13 @@ class Learner:
 
     def _one_step(self, rate: float) -> np.ndarray:
         try:
-            return self._step(self._iterator, tf.constant(rate, tf.float32)).numpy()
+            with self._hardware.watching_hosts():
+                return self._step(self._iterator, tf.constant(rate, tf.float32)).numpy()
         except tf.errors.ResourceExhaustedError:
             raise CheckFailed(f"{self._hardware.device} ran out of memory; lower training.batch_size") from None
-        except tf.errors.OpError as error:
+        except tf.errors.OpError:
             if isinstance(failure := self._batches.failure, Exception):  # tf.data passes on only its text.
                 raise failure from None
-            if self._hardware.replicas > 1 and isinstance(error, _LOST_HOST):
-                raise CheckFailed("another worker has stopped; start all of them again to resume") from None
             raise
 
     def _shares(self, host: tf.distribute.InputContext, first_epoch: int) -> tf.data.Dataset:

@@ -69,3 +69,38 @@ def test_limits_of_ones_own(cli, limit, status):
 def test_a_named_model_is_measured_on_the_years_clip(cli):
     size = json.loads(cli("size", "trident_resnet_a", "--rules", "dcase2023", "--json")[1])
     assert size["input_shape"] == [256, 36, 3]
+    assert cli("size", "trident_resnet_a", "--rules", "dcase2023", "--seconds", 0.5)[0] == 1
+    assert measure(models.trident_resnet_a(), "dcase2023").macs == size["macs"]
+
+
+def stock_file(tmp_path, function, shape, *optimizations):
+    converter = tf.lite.TFLiteConverter.from_concrete_functions(
+        [tf.function(function).get_concrete_function(tf.TensorSpec(shape))]
+    )
+    converter.optimizations = list(optimizations)
+    (path := tmp_path / "a.tflite").write_bytes(converter.convert())
+    return path
+
+
+def test_a_file_cannot_hide_behind_an_open_length_a_missing_batch_or_sparsity(tmp_path):
+    kernel = noise(3, 3, 1, 4)
+    path = stock_file(tmp_path, lambda x: tf.nn.conv2d(x, kernel, 1, "SAME"), (1, 8, None, 1))
+    assert "open length" in measure(path, "dcase2023").problems[0]
+    path = stock_file(tmp_path, lambda x: tf.nn.conv2d(x[None, ..., None], kernel, 1, "SAME"), (8, 5))
+    assert measure(path, "dcase2023").macs == 8 * 5 * 36
+    pruned = noise(400, 200) * (noise(400, 200, seed=1) > 1.3)
+    path = stock_file(tmp_path, lambda x: x @ pruned, (1, 400), tf.lite.Optimize.EXPERIMENTAL_SPARSITY)
+    assert path.stat().st_size < 100_000
+    assert [measure(path, year).bytes for year in ("dcase2021", "dcase2024")] == [4 * np.count_nonzero(pruned), 320_000]
+
+
+def test_macs_are_counted_after_a_weight_that_multiplies_from_the_left():
+    class Gain(keras.Layer):
+        def build(self, shape):
+            self.gain = self.add_weight((), "ones")
+
+        def call(self, x):
+            return self.gain * x
+
+    model = keras.Sequential([keras.Input((4, 4, 1)), Gain(), layers.MaxPooling2D(), layers.Conv2D(3, 1)])
+    assert [measure(model, year).macs for year in ("dcase2023", "dcase2024")] == [16 + 12, 12 + 12]

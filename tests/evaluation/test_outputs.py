@@ -53,7 +53,7 @@ def test_a_faulty_output_is_refused_by_name(tmp_path, text, message):
 def test_a_real_system_gets_its_known_scores_by_device_group(cli, real_data):
     reference = real_data / "tau_lists/2022_mobile/evaluation_setup/fold1_evaluate.csv"
     scores = json.loads(cli("score", real_data / "outputs/prob_32.npy", "--reference", reference, "--json")[1])
-    assert np.trace(scores["confusion"]) / 29680 == pytest.approx(0.46088, abs=5e-6)
+    assert scores["plain_accuracy"] == pytest.approx(0.46088, abs=5e-6)
     assert scores["log_loss"] == pytest.approx(1.46856, abs=5e-6)
     assert {name: each["clips"] for name, each in scores["device_groups"].items()} == {
         "real": 9880,

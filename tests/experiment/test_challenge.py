@@ -58,6 +58,8 @@ def test_seeds_repeat_a_run_on_one_split_and_compare_shows_their_spread(
 ):
     both = asc_keras.run(quick_yaml, data=tones, out=tmp_path / "both", seeds=2, overrides={"training.epochs": 1})
     first, second = both.runs()
+    with pytest.raises(InputError, match="other folds or seeds"):
+        asc_keras.run(quick_yaml, data=tones, out=both, seeds=2, overrides={"seed": 7})
     assert first.split.read_text() == second.split.read_text()
     losses = [each.scores["log_loss"] for each in (first, second)]
     assert both.scores["standard_deviation"]["log_loss"] == pytest.approx(np.std(losses, ddof=1)) != 0
@@ -86,6 +88,8 @@ def test_a_submission_holds_the_models_answers_and_the_runs_results(quick_run, t
     assert meta["results"]["development_dataset"]["overall"]["accuracy"] == 100
     with pytest.raises(InputError, match="holds a submission already"):
         submit(quick_run, tmp_path / "set", tmp_path / "out", authors=[AUTHOR])
+    with pytest.raises(CheckFailed, match="asks for int8"):
+        submit(quick_run, tmp_path / "set", tmp_path / "out", year=2022)
     with pytest.raises(InputError, match="--label"):
         submit(quick_run, tmp_path / "set", tmp_path / "out", label="../x_y_task1a_1")
 

@@ -113,5 +113,5 @@ for read, name in [
 )
 def test_a_damaged_keras_file_is_named(quick_run, tmp_path, damage):
     (tmp_path / "bad.keras").write_bytes(damage(quick_run.keras_model.read_bytes()))
-    with pytest.raises(InputError, match=r"bad\.keras: "):
+    with pytest.raises(InputError, match=r"bad\.keras: is damaged"):
         asc_keras.load_model(tmp_path / "bad.keras")

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from harness import Bench, Row, one_core, row, seconds_of
@@ -107,16 +108,19 @@ def _bare(path: Path) -> Callable[[np.ndarray], np.ndarray]:
     return run
 
 
-def _copy_weights(ours: object, stock: object) -> None:
-    """Keras numbers the stock layers in the order in which they were made, branch by branch."""
+def _copy_weights(ours: Any, stock: Any) -> None:
+    """Keras numbers the stock convolutions as they were made, branch by branch. Each follows its normalisation."""
+    from keras.layers import BatchNormalization, SeparableConv2D
+
     parts = [f"{band}_{part}" for band in ("low", "middle", "high") for part in ("stem", "block1", "block2", "block3")]
     arrays = (
         each for name in [*parts, "head", "classes", "classes_norm"] for each in ours.get_layer(name).get_weights()
     )
-
-    def made(layer: object) -> tuple[int, str]:
-        number = layer.name.rpartition("_")[2]
-        return int(number) if number.isdigit() else 0, layer.name
-
-    for layer in sorted((each for each in stock.layers if each.weights), key=made):
+    convolutions = [each for each in stock.layers if isinstance(each, SeparableConv2D)]
+    norms = [each for each in stock.layers if isinstance(each, BatchNormalization)]
+    in_order = []
+    for convolution in sorted(convolutions, key=lambda each: (len(each.name), each.name)):
+        source = next(each for each in stock.layers if each.output is convolution.input)
+        in_order += [next(each for each in norms if each is source or each.output is source.input), convolution]
+    for layer in [*in_order, norms[-1]]:
         layer.set_weights([next(arrays) for _ in layer.weights])
