@@ -49,6 +49,8 @@ def _fit(build: Callable[[], Any], batch: int) -> float:
     targets = np.eye(10, dtype=np.float32)[np.arange(CLIPS) % 10]
     model, ends = build(), []
     model.compile(keras.optimizers.SGD(0.1, momentum=0.9), keras.losses.CategoricalFocalCrossentropy())
-    clock = keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: ends.append(time.perf_counter()))
+    clock = keras.callbacks.LambdaCallback(on_train_batch_end=lambda batch, logs: ends.append(time.perf_counter()))
     model.fit(features, targets, batch_size=batch, epochs=EPOCHS, callbacks=[clock], verbose=0)
-    return np.diff(ends).mean()
+    # By the median step, since `fit` on arrays sometimes idles for seconds as an epoch begins.
+    steps = CLIPS // batch
+    return steps * np.median(np.diff(ends[steps - 1 :]))
