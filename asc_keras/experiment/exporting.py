@@ -60,8 +60,8 @@ def export_model(
     if card is None:
         return _export_foreign(network, out, precision, input, shape, data)
     card = replace(card, seconds=seconds or card.seconds, input=input)
-    training, test = _training_and_test(run_of(model), data, card)
     run = run_of(model)
+    training, test = _training_and_test(run, data, card)
     has_mac_limit = run is not None and load_experiment(run.experiment).rules().max_macs is not None
     exported = write_tflite(network, card, out, precision, training, spare_macs=has_mac_limit)
     if precision != "int8" or test.empty:

@@ -28,20 +28,14 @@ def evaluate(model: PathLike, data: PathLike, *, fold: int | None = None, includ
     table = datasets.load(data, suffix=front_end.precomputed_suffix)
     with about(data):
         if fold is not None or not include_training:
-            table = datasets.given_split(table, fold)
-            table = table[table.split.isin(["test", ""])]
+            table = _test_clips(table, fold)
         if table.empty:
             raise InputError("has no test clips; give data that the model has not seen")
         if unknown := sorted(set(table.label) - set(classifier.labels)):
             raise InputError(f"the model has no class {some(unknown)}; it knows {some(classifier.labels, 12)}")
     clips = Clips.extract(table, front_end)
-    if not include_training and (folder := run_of(model)) and (seen := _is_seen(clips.table, folder)).any():
-        if seen.all():
-            raise InputError(f"{data}: {model} was trained on all of these clips; give others, or --include-training")
-        note(f"leaving out {seen.sum():,} clips that the model was trained on, or whose group it was")
-        clips = clips.where(~seen)
-    if not include_training and not run_of(model):
-        note(f"{model} is outside its run folder, so its training clips are not known; --data RUN/split.csv has none")
+    if not include_training:
+        clips = _unseen(clips, model, data)
     if absent := sorted(set(classifier.labels) - set(clips.table.label)):
         note(f"there are no clips of {some(absent)}, so the scores are over the other classes")
     return clips.of_at_least(classifier.card.seconds, front_end).score(classifier)[0]
@@ -49,14 +43,31 @@ def evaluate(model: PathLike, data: PathLike, *, fold: int | None = None, includ
 
 def score_output(output: PathLike, reference: PathLike) -> Scores:
     """Score any system's output file against a list, or against the test clips of a data set."""
-    table = datasets.given_split(datasets.load(reference))
-    table = table[table.split.isin(["test", ""])]
+    table = _test_clips(datasets.load(reference))
     if table.empty:
         raise InputError(f"{reference}: has no test clips; give the list that the output is for")
     answers = read_output(Path(output), table)
     with about(output):
         groups = datasets.units(table)
         return score(table.label, answers.probabilities, answers.labels, table.device, groups, stated=answers.stated)
+
+
+def _test_clips(clips: pd.DataFrame, fold: int | None = None) -> pd.DataFrame:
+    """The data's test side, or all of it where it has no split."""
+    clips = datasets.given_split(clips, fold)
+    return clips[clips.split.isin(["test", ""])]
+
+
+def _unseen(clips: Clips, model: PathLike, data: PathLike) -> Clips:
+    if (folder := run_of(model)) is None:
+        note(f"{model} is outside its run folder, so its training clips are not known; --data RUN/split.csv skips them")
+        return clips
+    seen = _is_seen(clips.table, folder)
+    if seen.all():
+        raise InputError(f"{data}: {model} was trained on all of these clips; give others, or --include-training")
+    if seen.any():
+        note(f"leaving out {seen.sum():,} clips that the model was trained on, or whose group it was")
+    return clips.where(~seen)
 
 
 def _is_seen(clips: pd.DataFrame, run: RunFolder) -> pd.Series:

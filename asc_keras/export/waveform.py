@@ -15,7 +15,7 @@ from asc_keras.tflite.graph import FRONT_END_OPERATORS
 
 
 def checked_log_mel(front_end: FrontEnd) -> LogMel:
-    if not isinstance(front_end, LogMel) or type(front_end).extract is not LogMel.extract:
+    if not isinstance(front_end, LogMel) or front_end.has_own_extract:
         raise InputError("only the log_mel front end fits inside a file; export with --input features")
     if front_end.fft_samples.bit_count() != 1:
         raise InputError(f"features.fft_samples is {front_end.fft_samples}; TFLite's FFT needs a power of two")

@@ -100,7 +100,7 @@ class LogMel(FrontEnd):
         return periodic_window(self.window, self.window_samples or self.fft_samples, self.fft_samples)
 
     def shape_of(self, seconds: float) -> tuple[int, int]:
-        if self._is_overridden:
+        if self.has_own_extract:
             return super().shape_of(seconds)
         return self._frames_in(round(seconds * self.sample_rate_hz)), self.bands
 
@@ -115,10 +115,10 @@ class LogMel(FrontEnd):
         return self._log_mel([samples])
 
     def extract_blocks(self, blocks: Iterable[np.ndarray]) -> np.ndarray:
-        return super().extract_blocks(blocks) if self._is_overridden else self._log_mel(blocks)
+        return super().extract_blocks(blocks) if self.has_own_extract else self._log_mel(blocks)
 
     @property
-    def _is_overridden(self) -> bool:
+    def has_own_extract(self) -> bool:
         """A subclass with an `extract` of its own gets none of the shortcuts that assume this one."""
         return type(self).extract is not LogMel.extract
 
