@@ -40,7 +40,12 @@ def scores_text(scores: Mapping[str, Any]) -> list[str]:
         lines.append(f"Over clips, not classes, the accuracy is {scores['plain_accuracy']:.3%}.")
     if "float_accuracy" in scores:
         lines.append(f"The float model's accuracy is {scores['float_accuracy']:.1%}.")
-    return [*_confusion_text(scores), *_coverage_text(scores), "", *lines]
+    return [*_confusion_text(scores), *_coverage_text(scores), "", *lines, *_pretrained_text("The model", scores)]
+
+
+def _pretrained_text(subject: str, result: Mapping[str, Any]) -> list[str]:
+    names = " and ".join(result.get("pretrained", []))
+    return [f"{subject} draws on pretrained {names} weights."] if names else []
 
 
 def _confusion_text(scores: Mapping[str, Any]) -> list[str]:
@@ -73,14 +78,15 @@ def _coverage_text(scores: Mapping[str, Any]) -> list[str]:
 def summary_text(summary: Mapping[str, Any]) -> list[str]:
     named = {**summary["runs"], "mean": summary, "standard deviation": summary["standard_deviation"]}
     rows = [[name, f"{each['accuracy']:.1%}", f"{each['log_loss']:.3f}"] for name, each in named.items() if each]
-    return table([["", "accuracy", "log loss"], *rows])
+    return [*table([["", "accuracy", "log loss"], *rows]), *_pretrained_text("The model", summary)]
 
 
 def comparison_text(systems: Sequence[Mapping[str, Any]]) -> list[str]:
     forms = {"name": "{}", "log_loss": "{:.3f}", "accuracy": "{:.1%}", "accuracy_spread": "+-{:.1%}", "runs": "{}"}
     forms |= dict.fromkeys(("bytes", "file_bytes", "macs"), "{:,}")
     rows = [["" if each[key] is None else form.format(each[key]) for key, form in forms.items()] for each in systems]
-    return table([["system", "log loss", "accuracy", "", "runs", "bytes", "on disk", "MACs"], *rows])
+    notes = [line for each in systems for line in _pretrained_text(each["name"], each)]
+    return [*table([["system", "log loss", "accuracy", "", "runs", "bytes", "on disk", "MACs"], *rows]), *notes]
 
 
 def size_text(size: "Complexity") -> list[str]:

@@ -89,7 +89,7 @@ class _Counter:
 
     def _is_bias(self, operation: tf.Operation) -> bool:
         weights = self._variable(operation.inputs[1])[1] if operation.type in ("BiasAdd", "AddV2") else None
-        return weights is not None and weights.role == "bias"
+        return weights is not None and (weights.role, weights.values) == ("bias", operation.outputs[0].shape[-1])
 
     def _variable(self, tensor: Any) -> tuple[LayerTally, Weights | None]:
         """The variable that a tensor comes from, through any arithmetic that does not involve the input."""

@@ -49,7 +49,7 @@ def read_output(path: Path, reference: pd.DataFrame) -> Output:
     else:
         text = read_text(path)
         with about(path):
-            output = _read_table(text, reference)
+            output = _read_table(text, reference, whole=True)
     values = output.probabilities
     with about(path):
         for is_bad, complaint in (
@@ -63,6 +63,24 @@ def read_output(path: Path, reference: pd.DataFrame) -> Output:
     return output
 
 
+def read_logits(path: Path, clips: pd.DataFrame) -> pd.DataFrame:
+    """A row for each of the clips and a column for each class, from such a table. It may hold other clips too."""
+    text = read_text(path)
+    with about(path):
+        output = _read_table(text, clips, whole=False)
+        values = output.probabilities
+        if (is_bad := ~np.isfinite(values).all(axis=1)).any():
+            raise InputError(
+                f"the logits of {some(_endings(clips.filename[is_bad], 1))} are not all numbers; mend them"
+            )
+    are_probabilities = (values >= 0).all() and np.allclose(values.sum(axis=1), 1, atol=_SUM_TOLERANCE)
+    return pd.DataFrame(as_logits(values) if are_probabilities else values, columns=output.labels)
+
+
+def as_logits(probabilities: np.ndarray) -> np.ndarray:
+    return np.log(probabilities.clip(min=1e-15))
+
+
 def _read_array(path: Path, reference: pd.DataFrame) -> np.ndarray:
     try:
         values = np.load(path, allow_pickle=False).astype(np.float64)
@@ -73,7 +91,7 @@ def _read_array(path: Path, reference: pd.DataFrame) -> np.ndarray:
     return values
 
 
-def _read_table(text: str, reference: pd.DataFrame) -> Output:
+def _read_table(text: str, reference: pd.DataFrame, *, whole: bool) -> Output:
     header = find_header(
         text, lambda cells: len(cells) > 2 and "filename" in [each.strip('" \r\n').lower() for each in cells]
     )
@@ -97,7 +115,7 @@ def _read_table(text: str, reference: pd.DataFrame) -> Output:
     table = cells[1:].set_axis([spelling.get(each.lower(), unquoted(each)) for each in cells.iloc[0]], axis=1)
     if table.columns.has_duplicates:
         raise InputError(f"has the column {table.columns[table.columns.duplicated()][0]} twice; keep one")
-    table = table.iloc[_matching_rows(table.filename, reference.filename)]
+    table = table.iloc[_matching_rows(table.filename, reference.filename, whole)]
     ours = [name for name in table.columns if name.startswith("p(")]
     columns = ours or [name for name in table.columns if name not in _NOT_CLASSES]
     labels = [name[2:-1] for name in ours] or columns
@@ -112,12 +130,14 @@ def _read_table(text: str, reference: pd.DataFrame) -> Output:
     return Output(labels, numbers.to_numpy(np.float64), stated)
 
 
-def _matching_rows(names: pd.Series, wanted: pd.Series) -> np.ndarray:
+def _matching_rows(names: pd.Series, wanted: pd.Series, whole: bool) -> np.ndarray:
     """By base name, or with as many folders as it takes to tell the reference's files apart."""
     depth = 1
     while (expected := _endings(wanted, depth)).has_duplicates:
         depth += 1
-    given = _endings(names, depth)
+    given, rows = _endings(names, depth), np.arange(len(names))
+    if not whole:
+        given, rows = given[given.isin(expected)], rows[given.isin(expected)]
     for found, complaint in (
         (given[given.duplicated()], "has more than one row for {}; keep one"),
         (expected[~expected.isin(given)], "has no row for {}; add a row for each clip of the list"),
@@ -125,7 +145,7 @@ def _matching_rows(names: pd.Series, wanted: pd.Series) -> np.ndarray:
     ):
         if len(found):
             raise InputError(complaint.format(some(found)))
-    return given.get_indexer(expected)
+    return rows[given.get_indexer(expected)]
 
 
 def _endings(names: pd.Series, depth: int) -> pd.Index:

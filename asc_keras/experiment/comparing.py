@@ -26,6 +26,7 @@ class System(TypedDict):
     macs: int | None
     file_bytes: int | None
     published: bool
+    pretrained: list[str]
 
 
 # Of the sorted names in TAU 2020 Mobile's official test list, on which these were published.
@@ -60,6 +61,7 @@ def compare(runs: Sequence[PathLike], *, plot: PathLike | None = None) -> list[S
                 macs=None,
                 file_bytes=None,
                 published=True,
+                pretrained=[],
             )
             for name, (log_loss, accuracy, size) in _PUBLISHED.items()
         ]
@@ -101,4 +103,5 @@ def _system(folder: RunFolder) -> System:
         macs=facts["macs"],
         file_bytes=facts["file_bytes"],
         published=False,
+        pretrained=facts.get("pretrained", []),
     )

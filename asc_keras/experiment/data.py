@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 
 from asc_keras import datasets
-from asc_keras.common.errors import InputError, about
+from asc_keras.common.errors import InputError, about, some
 from asc_keras.common.parallel import all_good, on_all_cores
 from asc_keras.common.progress import note
 from asc_keras.evaluation import Scores, score
 from asc_keras.experiment.embeddings import with_network
+from asc_keras.experiment.lineage import starting_run, with_sides_of
 from asc_keras.experiment.schema import Experiment
 from asc_keras.features import FRONT_ENDS, FrontEnd
 from asc_keras.runtime import Classifier
@@ -56,20 +57,19 @@ class Clips:
     def typical_seconds(self) -> float:
         return min(round(float(np.median([clip.seconds for clip in self.stored])), 2), _LONGEST_DEFAULT_SECONDS)
 
-    def score(self, classifier: Classifier) -> tuple[Scores, np.ndarray]:
-        """The scores, and the probabilities that they come from."""
-
+    def probabilities(self, classifier: Classifier) -> np.ndarray:
         def from_audio(row: int) -> np.ndarray:
             return np.array(list(classifier.predict(self.table.filename.iloc[row]).probabilities.values()))
 
         def from_store(row: int) -> np.ndarray:
             return classifier.probabilities(self.stored[row])
 
-        rows = on_all_cores(
-            "scoring", from_audio if classifier.card.input == "waveform" else from_store, range(len(self))
-        )
-        probabilities = np.array(all_good(rows))
-        table = self.table
+        answer = from_audio if classifier.card.input == "waveform" else from_store
+        return np.array(all_good(on_all_cores("scoring", answer, range(len(self)))))
+
+    def score(self, classifier: Classifier) -> tuple[Scores, np.ndarray]:
+        """The scores, and the probabilities that they come from."""
+        table, probabilities = self.table, self.probabilities(classifier)
         return score(table.label, probabilities, classifier.labels, table.device, datasets.units(table)), probabilities
 
 
@@ -92,6 +92,11 @@ def listed_clips(experiment: Experiment, front_end: FrontEnd) -> pd.DataFrame:
     if experiment.split.final and experiment.split.fold is not None:
         raise InputError("--final trains on every fold; leave out --fold or --final")
     table = all_clips(experiment, front_end)
+    if (device := experiment.split.device) is not None:
+        if device not in (devices := sorted(set(table.device) - {""})):
+            remedy = f"use one of {some(devices, 12)}" if devices else "give a list with a device column"
+            raise InputError(f"split.device is {device}; {remedy}")
+        table = table[table.device == device].reset_index(drop=True)
     if experiment.split.final:
         table = table.assign(split="train")
     with about(experiment.data):
@@ -110,4 +115,7 @@ def split_clips(experiment: Experiment, clips: Clips) -> Clips:
             validation_fraction=0 if settings.final else settings.validation_fraction,
             seed=settings.seed,
         )
+    is_drawn = settings.fold is None and not datasets.has_split(clips.table)
+    if is_drawn and (earlier := starting_run(experiment)):
+        table = with_sides_of(earlier, table)
     return Clips(table, clips.stored)

@@ -1,6 +1,7 @@
 """From `model.keras` to the exported file, its scores and the report. What is there already is left alone."""
 
 from dataclasses import replace
+from typing import Any
 
 from asc_keras.common.tables import write_table
 from asc_keras.evaluation import predictions_table, suggest_threshold
@@ -40,7 +41,7 @@ def _export(settings: Experiment, front_end: FrontEnd, training: Clips, folder: 
 def _score(settings: Experiment, clips: Clips, folder: RunFolder) -> None:
     classifier, test = Classifier(folder.tflite_model), clips.side("test")
     scores, probabilities = test.score(classifier)
-    beside: dict[str, float | None] = {}
+    beside: dict[str, Any] = {"pretrained": pretrained} if (pretrained := folder.facts().get("pretrained")) else {}
     if settings.export.precision == "int8":
         beside["float_accuracy"] = test.score(load_classifier(folder.keras_model))[0]["accuracy"]
     if validation := clips.side("validation"):

@@ -15,6 +15,15 @@ from asc_keras.experiment.schema import Choice, Experiment
 
 Values = dict[str, Any]
 
+_PATHS = (
+    "data",
+    "split.train_list",
+    "features.weights",
+    "augmentations.impulse_responses.folder",
+    "training.start_from",
+    "distillation.teachers",
+)
+
 
 def bundled() -> dict[str, Path]:
     """The files of the experiments that come with the package, by name."""
@@ -64,12 +73,22 @@ def _load(path: Path, descendants: list[Path]) -> Experiment:
 
 def _changed(base: Experiment, changes: Values, folder: Path) -> Experiment:
     values = _merged(base, changes)
-    for section, key in ((values, "data"), (values["features"], "weights"), (values["split"], "train_list")):
-        if isinstance(section, dict) and _is_path(section.get(key)):
-            section[key] = str((folder / os.path.expanduser(str(section[key]))).resolve())  # noqa: PTH111
     if "augmentations" in changes:
         values["augmentations"] = _merged_augmentations(base.augmentations, changes["augmentations"])
+    for *sections, key in (each.split(".") for each in _PATHS):
+        section: Any = values
+        for name in sections:
+            section = section.get(name) if isinstance(section, dict) else None
+        if isinstance(section, dict) and key in section:
+            is_one_of_many = key == "teachers" and _is_path(section[key])
+            section[key] = _absolute([section[key]] if is_one_of_many else section[key], folder)
     return checked(Experiment, values, also_valid=["extends"])
+
+
+def _absolute(value: Any, folder: Path) -> Any:
+    if isinstance(value, list | tuple):
+        return [_absolute(each, folder) for each in value]
+    return str((folder / os.path.expanduser(str(value))).resolve()) if _is_path(value) else value  # noqa: PTH111
 
 
 def _is_path(value: object) -> bool:

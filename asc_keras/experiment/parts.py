@@ -13,7 +13,9 @@ import numpy as np
 from asc_keras.common.errors import InputError, about
 from asc_keras.common.progress import hushed
 from asc_keras.common.registry import Registry, is_built_in, source_of
-from asc_keras.experiment.schema import Choice, Experiment
+from asc_keras.experiment.fine_tuning import starting_from
+from asc_keras.experiment.lineage import starting_run
+from asc_keras.experiment.schema import Choice, Compression, Experiment
 from asc_keras.export import forward_function, load_keras, save_keras
 from asc_keras.export.conversion import convert
 from asc_keras.export.verification import gives_probabilities
@@ -22,7 +24,7 @@ from asc_keras.models import MODELS
 from asc_keras.models.tracing import traced
 from asc_keras.pipeline import AUGMENTATIONS, Augmentation
 from asc_keras.runtime import ModelCard
-from asc_keras.training import LOSSES, OPTIMIZERS, SCHEDULES, Hardware, Recipe
+from asc_keras.training import LOSSES, OPTIMIZERS, SCHEDULES, Distillation, Hardware, MagnitudePruning, Recipe
 
 Shape = tuple[int, int, int]
 
@@ -56,14 +58,20 @@ def hardware(experiment: Experiment) -> Hardware:
         return Hardware.choose(training.device, precision, compiled)
 
 
-def recipe(experiment: Experiment, card: ModelCard, crop_shape: Shape) -> Recipe:
+def distillation(experiment: Experiment) -> Distillation | None:
+    settings = experiment.distillation
+    return Distillation(settings.temperature, settings.label_weight) if settings.teachers else None
+
+
+def recipe(experiment: Experiment, card: ModelCard, crop_shape: Shape, steps_per_epoch: int) -> Recipe:
     training = experiment.training
     input_shape = tuple(
         size if size == other else None for size, other in zip(card.input_shape, crop_shape, strict=True)
     )
+    build, earlier = partial(_bound(MODELS, experiment.model), input_shape), starting_run(experiment)
     schedule = _bound(SCHEDULES, training.schedule)
     return Recipe(
-        build=partial(_bound(MODELS, experiment.model), input_shape, len(card.labels)),
+        build=starting_from(earlier, build, card) if earlier else partial(build, len(card.labels)),
         loss=_bound(LOSSES, training.loss),
         optimizer=partial(_bound(OPTIMIZERS, training.optimizer), training.learning_rate),
         learning_rate=lambda epoch: schedule(epoch, training.epochs, training.learning_rate),
@@ -71,6 +79,9 @@ def recipe(experiment: Experiment, card: ModelCard, crop_shape: Shape) -> Recipe
         seed=experiment.seed,
         tensorboard=training.tensorboard,
         validate_every=training.validate_every,
+        distillation=distillation(experiment),
+        pruning=_pruning(experiment.compression, training.epochs * steps_per_epoch),
+        quantization_aware=experiment.compression.quantization_aware,
     )
 
 
@@ -94,6 +105,14 @@ def trial_model(experiment: Experiment, recipe: Recipe, card: ModelCard, crop_sh
             with about(f"model {name} would not survive saving and export"):
                 convert(traced(load_keras(path), card.input_shape))
     return model
+
+
+def _pruning(settings: Compression, steps: int) -> MagnitudePruning | None:
+    if not settings.sparsity:
+        return None
+    begin, end = (round(share * (steps - 1)) for share in (settings.pruning_begins, settings.pruning_ends))
+    every = min(max((end - begin) // 20, 1), 100)  # A short run would otherwise be pruned in a blow or two.
+    return MagnitudePruning(settings.sparsity, begin_step=begin, end_step=end, every_steps=every)
 
 
 def _bound(registry: Registry[Any], choice: Choice) -> Any:

@@ -35,9 +35,9 @@ def repeat(
         by_run[name] = {key: inner.scores[key] for key in _SUMMARISED}
     table = pd.DataFrame(by_run).T
     spread = table.std().to_dict() if len(plan) > 1 else None
-    write_json(
-        folder.summary, {"format": FORMAT, **table.mean().to_dict(), "standard_deviation": spread, "runs": by_run}
-    )
+    summary = {"format": FORMAT, **table.mean().to_dict(), "standard_deviation": spread, "runs": by_run}
+    pretrained = inner.facts().get("pretrained")
+    write_json(folder.summary, summary | ({"pretrained": pretrained} if pretrained else {}))
 
 
 def _plan(settings: Experiment, all_folds: bool, seeds: int) -> Iterator[tuple[str, Experiment]]:

@@ -33,6 +33,7 @@ _FREE = (
     "training.device",
     "training.compiled",
 )
+_IDENTITY = ["audio_hash", "features_hash", "label", "group"]
 LEARNT = ("clip_seconds", "features.band_means", "features.band_deviations")
 
 
@@ -44,6 +45,7 @@ class RunFolder:
         self.record = self.path / "run.json"
         self.experiment = self.path / "experiment.yaml"
         self.split = self.path / "split.csv"
+        self.inherited = self.path / "inherited.csv"
         self.checkpoint = self.path / "checkpoint.npz"
         self.history = self.path / "history.csv"
         self.keras_model = self.path / "model.keras"
@@ -89,6 +91,26 @@ class RunFolder:
         """The rows of `split.csv` on these sides."""
         clips = _read_texts(self.split)
         return clips[clips.split.isin(sides)]
+
+    def seen(self) -> pd.DataFrame:
+        """What identifies each clip that the model learnt from, also through its teachers or its starting weights."""
+        inherited = [_read_texts(self.inherited)] if self.inherited.exists() else []
+        return pd.concat([self.clips("train", "validation")[_IDENTITY], *inherited])
+
+    def has_seen(self, clips: pd.DataFrame) -> pd.Series:
+        """For each clip, whether it, a copy of it or its group is among `seen`."""
+        seen = self.seen()
+        in_group = (clips.group != "") & (clips.label + "/" + clips.group).isin(seen.label + "/" + seen.group)
+        return clips.audio_hash.isin(seen.audio_hash) | clips.features_hash.isin(seen.features_hash) | in_group
+
+    def inherit(self, seen: list[pd.DataFrame], *, pretrained: list[str], source_hashes: list[str]) -> None:
+        if self.checkpoint.exists() and self.facts().get("source_hashes", []) != source_hashes:
+            raise self._taken("another teacher or other starting weights")
+        if seen:
+            write_table(self.inherited, pd.concat(seen).drop_duplicates())
+        else:
+            self.inherited.unlink(missing_ok=True)
+        self.add_facts(pretrained=pretrained, source_hashes=source_hashes)
 
     def predicted(self) -> pd.DataFrame:
         """The rows of `predictions.csv`."""

@@ -1,11 +1,11 @@
 """Every key of an experiment. The defaults are the Trident report's settings for ResNet A, with balanced classes."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt, field_validator
+from pydantic import ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt, field_validator, model_validator
 
 from asc_keras.common.errors import InputError, suggest
-from asc_keras.common.settings import Settings, checked
+from asc_keras.common.settings import Settings, Share, checked
 from asc_keras.complexity import BUDGETS, Budget, Precision
 from asc_keras.complexity.budgets import budget_of
 from asc_keras.features.front_end import MAX_CLIP_SECONDS
@@ -31,6 +31,7 @@ class Split(Settings):
     folds: Annotated[int, Field(ge=2, le=100)] = Field(default=5, description="How many to draw, for data without any.")
     final: bool = Field(default=False, description="Train on every labelled clip, and write no scores.")
     train_list: str | None = Field(default=None, description="Train only on this list's clips, such as a 2024 subset.")
+    device: str | None = Field(default=None, description="Train and test only on this recording device's clips.")
     test_fraction: Fraction = Field(default=0.2, description="The share to test on, where the data has no split.")
     validation_fraction: Fraction = Field(
         default=0.0, description="The share of the training clips that chooses the epoch. With 0, the last one ships."
@@ -42,6 +43,7 @@ class Training(Settings):
     epochs: PositiveInt = Field(default=254, description="Passes over the training clips.")
     batch_size: PositiveInt = Field(default=64, description="The most examples in a step.")
     learning_rate: PositiveFloat = Field(default=0.1, description="The schedule's peak.")
+    start_from: str | None = Field(default=None, description="A run folder whose weights to fine-tune.")
     loss: Choice = Field(default=Choice(name="focal"), description="A loss and its options.")
     optimizer: Choice = Field(default=Choice(name="sgd"), description="An optimiser and its options.")
     schedule: Choice = Field(default=Choice(name="cosine_restarts"), description="A schedule and its options.")
@@ -62,6 +64,25 @@ class Training(Settings):
     precision: Literal["auto", "float32", "mixed_bfloat16"] = Field(
         default="auto", description="`auto` is bfloat16 for built-in models on a device that has it, else float32."
     )
+
+
+class Teaching(Settings):
+    teachers: tuple[str, ...] = Field(default=(), description="Run folders, or tables of logits; they are averaged.")
+    temperature: PositiveFloat = Field(default=2.0, description="Softens the teacher's and the student's answers.")
+    label_weight: Share = Field(default=0.02, description="The share of `training.loss`; the teacher has the rest.")
+
+
+class Compression(Settings):
+    sparsity: Fraction = Field(default=0.0, description="The share of each kernel to prune.")
+    pruning_begins: Share = Field(default=0.1, description="As a share of the run.")
+    pruning_ends: Share = Field(default=0.7, description="As a share of the run; no earlier epoch ships.")
+    quantization_aware: bool = Field(default=False, description="Fine-tune `training.start_from` as int8 computes it.")
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.pruning_begins > self.pruning_ends:
+            raise ValueError(f"pruning_begins is {self.pruning_begins:g}; use at most {self.pruning_ends:g}")
+        return self
 
 
 class Export(Settings):
@@ -88,6 +109,8 @@ class Experiment(Settings):
     augmentations: dict[str, dict[str, Any]] = Field(default={}, description="Options by name, applied in order.")
     model: Choice = Field(default=Choice(name="trident_resnet_a"), description="A model and its options.")
     training: Training = Training()
+    distillation: Teaching = Teaching()
+    compression: Compression = Compression()
     export: Export = Export()
     budget: str | Limits = Field(
         default="dcase2021", description="A year's rules, `none`, or your own `{max_bytes: …, max_macs: …}`."

@@ -12,7 +12,6 @@ from asc_keras.evaluation import Scores, score
 from asc_keras.evaluation.outputs import read_output
 from asc_keras.experiment.data import Clips
 from asc_keras.experiment.opening import load_classifier, run_of
-from asc_keras.experiment.run_folder import RunFolder
 
 
 def evaluate(model: PathLike, data: PathLike, *, fold: int | None = None, include_training: bool = False) -> Scores:
@@ -62,15 +61,9 @@ def _unseen(clips: Clips, model: PathLike, data: PathLike) -> Clips:
     if (folder := run_of(model)) is None:
         note(f"{model} is outside its run folder, so its training clips are not known; --data RUN/split.csv skips them")
         return clips
-    seen = _is_seen(clips.table, folder)
+    seen = folder.has_seen(clips.table)
     if seen.all():
         raise InputError(f"{data}: {model} was trained on all of these clips; give others, or --include-training")
     if seen.any():
         note(f"leaving out {seen.sum():,} clips that the model was trained on, or whose group it was")
     return clips.where(~seen)
-
-
-def _is_seen(clips: pd.DataFrame, run: RunFolder) -> pd.Series:
-    trained = run.clips("train", "validation")
-    in_group = (clips.group != "") & (clips.label + "/" + clips.group).isin(trained.label + "/" + trained.group)
-    return clips.audio_hash.isin(trained.audio_hash) | clips.features_hash.isin(trained.features_hash) | in_group

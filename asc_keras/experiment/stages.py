@@ -122,7 +122,7 @@ def _run_one(settings: Experiment, folder: RunFolder) -> None:
 
     settings = parts.with_all_options(settings.model_copy(update={"features": Choice(**front_end.spec())}))
     hardware = parts.hardware(settings)
-    _check_front_end(settings, front_end)
+    _check_early(settings, front_end)
     if hardware.is_chief:
         folder.check_usable(settings)
     clips = split_clips(settings, Clips.extract(table, front_end))
@@ -138,10 +138,12 @@ def _run_one(settings: Experiment, folder: RunFolder) -> None:
         finish(settings, front_end, clips, folder)
 
 
-def _check_front_end(settings: Experiment, front_end: FrontEnd) -> None:
+def _check_early(settings: Experiment, front_end: FrontEnd) -> None:
     """What would otherwise be refused only after extraction."""
     from asc_keras.export.waveform import checked_log_mel
 
+    if settings.compression.quantization_aware and not settings.training.start_from:
+        raise InputError("compression.quantization_aware needs a trained model; set training.start_from to its run")
     if settings.export.input == "waveform":
         checked_log_mel(front_end)
     if isinstance(front_end, OpenL3):

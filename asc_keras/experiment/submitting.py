@@ -99,6 +99,12 @@ def _meta(
         if not key.startswith("split.") and key not in LEARNT:
             raise InputError(f"{tested.path}: has another {key}, so it is another system; give its twin as --results")
     is_embedding = settings.features.name.startswith("openl3")
+    pretrained = facts.get("pretrained", [])
+    compression = {
+        settings.export.precision: True,
+        "pruning": settings.compression.sparsity,
+        "knowledge distillation": settings.distillation.teachers,
+    }
     authors: list[dict[str, Any]] = [
         {**each, "affiliation": {"abbreviation": label.split("_")[1], "institute": each["affiliation"]}}
         for each in people or [dict.fromkeys(_AUTHOR_FIELDS, "")]
@@ -123,15 +129,15 @@ def _meta(
                 "machine_learning_method": settings.model.name,
                 "ensemble_method_subsystem_count": None,
                 "decision_making": None,
-                "external_data_usage": "embeddings" if is_embedding else None,
-                "complexity_management": settings.export.precision,
+                "external_data_usage": "embeddings" if is_embedding else "pre-trained model" if pretrained else None,
+                "complexity_management": ", ".join(name for name, is_used in compression.items() if is_used),
             },
             "complexity": {
                 "total_parameters": facts["parameters"],
                 "total_parameters_non_zero": facts["non_zero_parameters"],
                 "model_size": round(size_bytes / 1024, 1),
             },
-            "external_datasets": [],
+            "external_datasets": [{"name": f"{name} weights"} for name in pretrained],
             "source_code": None,
         },
         "results": {

@@ -99,6 +99,8 @@ def _equalize_channels(graph: Graph, chosen: set[Operator], ranges: Ranges) -> N
             continue
         if activation_of(first) not in (NO_ACTIVATION, RELU):
             continue
+        if second.kind == CONV and _is_rounded(values_of(second.inputs[1])):  # It was trained for these levels.
+            continue
         peaks = np.abs(ranges[first.outputs[0]]).max(axis=0)
         gains = (peaks.max() / np.maximum(peaks, 1e-12)).clip(1, 64) ** (1 if second.kind == DEPTHWISE else 0.5)
         ranges[first.outputs[0]] *= gains
@@ -106,6 +108,11 @@ def _equalize_channels(graph: Graph, chosen: set[Operator], ranges: Ranges) -> N
         for operator, position, factors in ((first, 1, by_output), (first, 2, gains), (second, 1, 1 / gains)):
             weights = operator.inputs[position]
             operator.inputs[position] = replace(weights, values=(values_of(weights) * factors).astype(np.float32))
+
+
+def _is_rounded(kernel: np.ndarray) -> bool:
+    codes = 127 * kernel / np.abs(kernel).max(axis=(1, 2, 3), keepdims=True).clip(min=1e-12)
+    return bool(np.abs(codes - codes.round()).max() < 0.01)
 
 
 def _int8_twins(chosen: set[Operator], ranges: Ranges) -> dict[Tensor, Tensor]:

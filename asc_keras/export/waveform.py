@@ -33,6 +33,8 @@ def put_in_front(model: Graph, spec: LogMel, samples: int) -> None:
 
 
 def _features(spec: LogMel, audio: Any) -> Any:
+    if spec.pre_emphasis:
+        audio = audio[1:] - spec.pre_emphasis * audio[:-1]
     spectrum = tf.signal.rfft(_frames(spec, audio) * spec.taper())  # (frames, bins)
     real, imaginary = tf.math.real(spectrum), tf.math.imag(spectrum)
     squares = real * real + imaginary * imaginary

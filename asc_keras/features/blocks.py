@@ -6,6 +6,14 @@ from typing import Literal
 import numpy as np
 
 
+def emphasized(blocks: Iterable[np.ndarray], factor: float) -> Iterator[np.ndarray]:
+    """x[n + 1] - factor x[n], which is one sample shorter."""
+    held = np.empty(0, np.float32)
+    for block in blocks:
+        held = np.concatenate([held[-1:], block])
+        yield held[1:] - factor * held[:-1]
+
+
 def padded(blocks: Iterable[np.ndarray], margin: int, mode: Literal["reflect", "constant"]) -> Iterator[np.ndarray]:
     """`np.pad` by `margin` at both ends."""
     held, before = np.empty(0, np.float32), margin

@@ -140,14 +140,10 @@ class FrontEnd(Settings):
             if self.shape_of(len(whole) / self.sample_rate_hz) < self.shape_of(seconds):
                 yield np.resize(whole, missing)
 
-    def model_input(self, frames: Frames, start: int, length: int) -> np.ndarray:
-        """The input, `length` frames wide, that begins at frame `start` of a recording."""
-        return self.finish(looped(frames, start, length + self.context_frames))
-
     def windows(self, frames: Frames, length: int) -> Iterator[np.ndarray]:
         """The inputs, each `length` frames wide, whose averaged probabilities are a recording's."""
         for start in window_starts(len(frames), length + self.context_frames):
-            yield self.model_input(frames, start, length)
+            yield self.finish(looped(frames, start, length + self.context_frames))
 
     def spec(self) -> dict[str, Any]:
         """The name and every setting, as `front_end_from` takes them."""

@@ -10,10 +10,10 @@ from scipy.sparse import csr_array
 
 from asc_keras.audio import to_mono
 from asc_keras.common.errors import InputError
-from asc_keras.features.blocks import framed, padded
+from asc_keras.features.blocks import emphasized, framed, padded
 from asc_keras.features.front_end import FRONT_ENDS, FrontEnd
-from asc_keras.features.mel import MelNorm, MelScale, mel_bank
-from asc_keras.features.spectrum import Window, band_spectrum, periodic_window
+from asc_keras.features.mel import MelNorm, MelScale, Triangles, mel_bank
+from asc_keras.features.spectrum import Window, band_spectrum, centred_window
 from asc_keras.features.windows import Frames, window_starts
 
 
@@ -22,13 +22,17 @@ class LogMel(FrontEnd):
     """ln(mel + `log_offset`) of centred frames. The defaults are the Trident report's.
 
     Attributes:
-        scaling: `peak` divides each input by its largest magnitude, if that is above 1. `standard` takes off
-            `band_means` and divides by `band_deviations`, which a run learns from its training clips.
+        pre_emphasis: k in x[n + 1] - k x[n]; 0 leaves the samples as they are.
+        triangles: Whether a band's weights are linear in Hz, as in librosa, or in mel, as in Kaldi.
+        scaling: `fixed` is (x + 4.5) / 5. `peak` divides each input by its largest magnitude, if that is above 1.
+            `standard` takes off `band_means` and divides by `band_deviations`, which a run learns from its
+            training clips.
     """
 
     not_in_store_key = ("scaling", "band_means", "band_deviations", "deltas")
 
     resampler: Literal["soxr_hq"] = "soxr_hq"
+    pre_emphasis: Annotated[float, Field(ge=0, le=1)] = 0.0
     fft_samples: Annotated[int, Field(ge=16, le=2**15)] = 2048
     window_samples: PositiveInt | None = None
     hop_samples: PositiveInt = 1024
@@ -40,8 +44,9 @@ class LogMel(FrontEnd):
     fmax_hz: PositiveFloat | None = None
     mel_scale: MelScale = "htk"
     mel_norm: MelNorm = "none"
+    triangles: Triangles = "hz"
     log_offset: PositiveFloat = 1e-8
-    scaling: Literal["none", "peak", "standard"] = "none"
+    scaling: Literal["none", "fixed", "peak", "standard"] = "none"
     band_means: tuple[float, ...] | None = None
     band_deviations: tuple[PositiveFloat, ...] | None = None
     deltas: bool = True
@@ -94,10 +99,11 @@ class LogMel(FrontEnd):
             fmax_hz=self.top_hz,
             scale=self.mel_scale,
             norm=self.mel_norm,
+            triangles=self.triangles,
         )
 
     def taper(self) -> np.ndarray:
-        return periodic_window(self.window, self.window_samples or self.fft_samples, self.fft_samples)
+        return centred_window(self.window, self.window_samples or self.fft_samples, self.fft_samples)
 
     def shape_of(self, seconds: float) -> tuple[int, int]:
         if self.has_own_extract:
@@ -123,16 +129,28 @@ class LogMel(FrontEnd):
         return type(self).extract is not LogMel.extract
 
     def _frames_in(self, samples: int) -> int:
-        return 1 + (samples - self.fft_samples % 2) // self.hop_samples
+        return 1 + (samples - bool(self.pre_emphasis) - self.fft_samples % 2) // self.hop_samples
 
     def _log_mel(self, blocks: Iterable[np.ndarray]) -> np.ndarray:
+        blocks = emphasized(blocks, self.pre_emphasis) if self.pre_emphasis else blocks
         runs = framed(padded(blocks, self.fft_samples // 2, self.padding), self.fft_samples, self.hop_samples)
         mel = np.concatenate([band_spectrum(run, self.taper(), self.bank(), power=self.power) for run in runs])
         mel += self.log_offset
         return np.log(mel, out=mel)
 
+    def power_of(self, frames: np.ndarray) -> np.ndarray:
+        """The power in each band, from what `extract` gives."""
+        mel = np.maximum(np.exp(frames) - self.log_offset, 0)
+        return mel if self.power == 2 else np.square(mel)
+
+    def frames_of(self, power: np.ndarray) -> np.ndarray:
+        """The inverse of `power_of`."""
+        return np.log((power if self.power == 2 else np.sqrt(power)) + self.log_offset)
+
     def finish(self, frames: Any, xp: Any = np) -> Any:
-        if self.scaling == "peak":
+        if self.scaling == "fixed":
+            frames = (frames + 4.5) / 5
+        elif self.scaling == "peak":
             frames = frames / xp.maximum(xp.max(xp.abs(frames)), 1)
         elif self.scaling == "standard" and self.band_means:
             frames = (frames - np.array(self.band_means, "f")) / np.array(self.band_deviations, "f")

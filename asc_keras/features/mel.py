@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 
 MelScale = Literal["htk", "slaney"]
 MelNorm = Literal["none", "slaney"]
+Triangles = Literal["hz", "mel"]
 
 _SLANEY_LOG_STEP = np.log(6.4) / 27
 
@@ -22,14 +23,16 @@ def mel_bank(
     fmax_hz: float,
     scale: MelScale,
     norm: MelNorm,
+    triangles: Triangles = "hz",
 ) -> csr_array:
     """Float32 weights `(bands, fft_samples // 2 + 1)`, sparse since a bin feeds at most two bands."""
-    edges_hz = _to_hz(np.linspace(_to_mel(fmin_hz, scale), _to_mel(fmax_hz, scale), bands + 2), scale)
-    low, centre, high = edges_hz[:-2, None], edges_hz[1:-1, None], edges_hz[2:, None]
-    bins_hz = np.fft.rfftfreq(fft_samples, 1 / sample_rate_hz)
-    weights = np.minimum((bins_hz - low) / (centre - low), (high - bins_hz) / (high - centre)).clip(min=0)
+    edges_mel = np.linspace(_to_mel(fmin_hz, scale), _to_mel(fmax_hz, scale), bands + 2)[:, None]
+    edges_hz, bins_hz = _to_hz(edges_mel, scale), np.fft.rfftfreq(fft_samples, 1 / sample_rate_hz)
+    edges, bins = (edges_hz, bins_hz) if triangles == "hz" else (edges_mel, [_to_mel(hz, scale) for hz in bins_hz])
+    low, centre, high = edges[:-2], edges[1:-1], edges[2:]
+    weights = np.minimum((bins - low) / (centre - low), (high - bins) / (high - centre)).clip(min=0)
     if norm == "slaney":
-        weights *= 2 / (high - low)
+        weights *= 2 / (edges_hz[2:] - edges_hz[:-2])
     return csr_array(weights.astype(np.float32))
 
 

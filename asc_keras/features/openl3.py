@@ -17,7 +17,7 @@ from asc_keras.common.progress import bar
 from asc_keras.features.blocks import framed
 from asc_keras.features.front_end import FRONT_ENDS, FrontEnd
 from asc_keras.features.mel import mel_bank
-from asc_keras.features.spectrum import band_spectrum, periodic_window
+from asc_keras.features.spectrum import band_spectrum, centred_window
 from asc_keras.weights.openl3 import INPUT_SHAPES, Content, EmbeddingSize, InputType
 
 Variant = Literal["legacy", "kapre", "librosa"]
@@ -104,7 +104,7 @@ class OpenL3(FrontEnd):
         fft_samples, (before, after) = (512, (0, 0)) if self.input_type == "linear" else (2048, _PADDING[self.variant])
         window = np.pad(window, (before, _WINDOW_SAMPLES - len(window) + after))
         frames = np.lib.stride_tricks.sliding_window_view(window, fft_samples)[::_STFT_HOP]
-        taper = periodic_window("hann", fft_samples, fft_samples)
+        taper = centred_window("hann", fft_samples, fft_samples)
         bands = band_spectrum(frames, taper, self._bank(), power=2 if is_legacy_mel else 1)
         decibels = 10 * np.log10(np.maximum(np.sqrt(bands) if is_legacy_mel else bands, 1e-10))
         return np.maximum(decibels - decibels.max(), -_RANGE_DB)

@@ -9,17 +9,18 @@ from scipy.sparse import csr_array
 
 from asc_keras.common.memory import keep_small_blocks
 
-Window = Literal["hann", "hamming"]
+Window = Literal["hann", "hamming", "symmetric_hann"]
 
 _BLOCK_SAMPLES = 2**18  # Frames are transformed a block at a time, so that each block stays in the cache.
 
 
 @cache
-def periodic_window(kind: Window, window_samples: int, fft_samples: int) -> np.ndarray:
-    """Float32 `(fft_samples,)`: the window, centred among zeros."""
-    symmetric = {"hann": np.hanning, "hamming": np.hamming}[kind](window_samples + 1)
+def centred_window(kind: Window, window_samples: int, fft_samples: int) -> np.ndarray:
+    """Float32 `(fft_samples,)`: the window, centred among zeros. It is periodic unless its name says otherwise."""
+    points = window_samples + (kind != "symmetric_hann")
+    window = (np.hamming if kind == "hamming" else np.hanning)(points)[:window_samples]
     spare = fft_samples - window_samples
-    return np.pad(symmetric[:-1], (spare // 2, spare - spare // 2)).astype(np.float32)
+    return np.pad(window, (spare // 2, spare - spare // 2)).astype(np.float32)
 
 
 def band_spectrum(frames: np.ndarray, window: np.ndarray, bank: csr_array, *, power: Literal[1, 2]) -> np.ndarray:

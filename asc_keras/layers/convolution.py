@@ -1,4 +1,4 @@
-"""The depthwise separable convolution (DSC) unit of the Trident ResNets."""
+"""Convolutions, and the depthwise separable (DSC) unit of the Trident ResNets."""
 
 from typing import Any
 
@@ -38,6 +38,23 @@ class PointwiseConv2D(keras.layers.Conv2D):
 
     def get_config(self) -> dict[str, Any]:
         return {**keras.Layer.get_config(self), "filters": self.filters, "l2": self.l2}
+
+
+@keras.saving.register_keras_serializable(package="asc_keras")
+class UnevenDepthwiseConv2D(keras.layers.DepthwiseConv2D):
+    """A depthwise convolution with another stride on each axis, which TensorFlow's own kernel refuses.
+
+    It takes no padding, bias or activation.
+    """
+
+    def call(self, inputs: Any, training: bool | None = None) -> Any:
+        if keras.backend.backend() != "tensorflow":
+            return super().call(inputs)
+        import tensorflow as tf
+
+        if training:  # Groups have no gradient on a CPU, so every position is computed and some are dropped.
+            return ops.depthwise_conv(inputs, self.kernel)[:, :: self.strides[0], :: self.strides[1]]
+        return tf.nn.conv2d(inputs, ops.reshape(self.kernel, (*self.kernel_size, 1, -1)), self.strides, "VALID")
 
 
 @keras.saving.register_keras_serializable(package="asc_keras")

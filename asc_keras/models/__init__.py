@@ -1,19 +1,26 @@
 """Architectures. Each builder needs no argument and returns an ordinary `keras.Model`."""
 
+from asc_keras.models.bcresnet import bc_resnet
+from asc_keras.models.cpmobile import cp_mobile
 from asc_keras.models.dcase2020 import dcase2020_baseline
 from asc_keras.models.dcase2021 import dcase2021_baseline, dcase2022_baseline
 from asc_keras.models.openl3 import openl3_audio
 from asc_keras.models.registry import MODELS
-from asc_keras.models.resnet import cbam_resnet18
+from asc_keras.models.resnet import cbam_resnet18, imagenet_resnet18
+from asc_keras.models.tfsepnet import tf_sepnet
 from asc_keras.models.trident import trident_resnet_a, trident_resnet_b
 
 __all__ = [
     "MODELS",
+    "bc_resnet",
     "cbam_resnet18",
+    "cp_mobile",
     "dcase2020_baseline",
     "dcase2021_baseline",
     "dcase2022_baseline",
+    "imagenet_resnet18",
     "openl3_audio",
+    "tf_sepnet",
     "trident_resnet_a",
     "trident_resnet_b",
 ]

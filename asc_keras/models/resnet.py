@@ -1,12 +1,16 @@
-"""ResNet-18 with CBAM (Aryal and Lee, DCASE 2020)."""
+"""ResNet-18: with CBAM (Aryal and Lee, DCASE 2020), or from ImageNet weights."""
 
 from typing import Any
 
 import keras
 
-from asc_keras.layers import CBAM, FusedBatchNormalization
+from asc_keras.layers import CBAM
 from asc_keras.layers.convolution import Shape
+from asc_keras.models import ported
 from asc_keras.models.registry import MODELS, Widths
+from asc_keras.weights import imagenet
+
+_FILTERS = (64, 128, 256, 512)
 
 
 @MODELS.register("cbam_resnet18")
@@ -15,46 +19,52 @@ def cbam_resnet18(
     num_classes: int = 10,
     *,
     attention: bool = True,
-    filters: Widths = (64, 128, 256, 512),
+    filters: Widths = _FILTERS,
 ) -> keras.Model:
     """ResNet-18 with a 3x3 first kernel, and CBAM before the addition in each block.
-
-    Padding, normalisation and initial kernels are PyTorch's, in which the report's system was written.
 
     Args:
         attention: False leaves CBAM out, for the ablation.
         filters: Each stage's width. A stage has two blocks, and all but the first halve the map.
     """
+    return _resnet(input_shape, num_classes, 3, filters, attention, "cbam_resnet18")
+
+
+@MODELS.register("imagenet_resnet18")
+def imagenet_resnet18(
+    input_shape: Shape = (None, None, 1), num_classes: int = 10, *, weights: str | None = None
+) -> keras.Model:
+    """ResNet-18 that starts from ImageNet weights, as a teacher. It needs the `imagenet` extra.
+
+    Args:
+        weights: A `.safetensors` file in timm's layout; by default timm/resnet18.a1_in1k from Hugging Face.
+    """
+    model = _resnet(input_shape, num_classes, 7, _FILTERS, False, "imagenet_resnet18")
+    for name, arrays in imagenet.read(weights, channels=model.input_shape[-1]).items():
+        model.get_layer(name).set_weights(arrays)
+    return model
+
+
+def _resnet(
+    input_shape: Shape, num_classes: int, first_kernel: int, filters: Widths, attention: bool, name: str
+) -> keras.Model:
     inputs = keras.Input(input_shape, name="features")
-    x = keras.layers.ReLU()(_convolution(inputs, filters[0], 3, 2, "stem"))
+    x = ported.unit(inputs, filters[0], (first_kernel, first_kernel), "stem", strides=(2, 2))
     x = keras.layers.MaxPooling2D(3, strides=2)(keras.layers.ZeroPadding2D(1)(x))
     for stage, width in enumerate(filters, 1):
-        x = _block(x, width, 1 if stage == 1 else 2, attention, f"stage{stage}a")
-        x = _block(x, width, 1, attention, f"stage{stage}b")
+        x = _block(x, width, (1, 1) if stage == 1 else (2, 2), attention, f"stage{stage}a")
+        x = _block(x, width, (1, 1), attention, f"stage{stage}b")
     x = keras.layers.GlobalAveragePooling2D(dtype="float32", name="mean")(x)
     outputs = keras.layers.Dense(num_classes, "softmax", dtype="float32", name="probabilities")(x)
-    return keras.Model(inputs, outputs, name="cbam_resnet18")
+    return keras.Model(inputs, outputs, name=name)
 
 
-def _block(x: Any, filters: int, stride: int, attention: bool, name: str) -> Any:
-    shortcut = x if stride == 1 else _convolution(x, filters, 1, stride, f"{name}_shortcut")
-    x = keras.layers.ReLU()(_convolution(x, filters, 3, stride, f"{name}_first"))
-    x = _convolution(x, filters, 3, 1, f"{name}_second")
+def _block(x: Any, filters: int, strides: ported.Pair, attention: bool, name: str) -> Any:
+    shortcut = x
+    if strides != (1, 1):
+        shortcut = ported.unit(x, filters, (1, 1), f"{name}_shortcut", relu=False, strides=strides)
+    x = ported.unit(x, filters, (3, 3), f"{name}_first", strides=strides)
+    x = ported.unit(x, filters, (3, 3), f"{name}_second", relu=False)
     if attention:
         x = CBAM(name=f"{name}_cbam")(x)
     return keras.layers.ReLU()(keras.layers.Add()([x, shortcut]))
-
-
-def _convolution(x: Any, filters: int, size: int, stride: int, name: str) -> Any:
-    if stride > 1 and size > 1:  # With a stride, "same" would pad one side only.
-        x = keras.layers.ZeroPadding2D(size // 2)(x)
-    x = keras.layers.Conv2D(
-        filters,
-        size,
-        strides=stride,
-        padding="same" if stride == 1 else "valid",
-        use_bias=False,
-        kernel_initializer=keras.initializers.VarianceScaling(2, "fan_out", "untruncated_normal"),
-        name=name,
-    )(x)
-    return FusedBatchNormalization(momentum=0.9, epsilon=1e-5, name=f"{name}_norm")(x)

@@ -1,7 +1,24 @@
 """The store to shuffled, cropped, augmented batches."""
 
-from asc_keras.pipeline.augmentations import AUGMENTATIONS, mixup, spec_augment
-from asc_keras.pipeline.batch import Augmentation, Batch
+from asc_keras.pipeline.batch import AUGMENTATIONS, Augmentation, Batch, on_power
+from asc_keras.pipeline.devices import bandwidth, gain, impulse_responses
+from asc_keras.pipeline.inputs import freq_mixstyle, mixup, spec_augment
+from asc_keras.pipeline.sounds import mix_sounds, roll, warp
 from asc_keras.pipeline.training_batches import TrainingBatches
 
-__all__ = ["AUGMENTATIONS", "Augmentation", "Batch", "TrainingBatches", "mixup", "spec_augment"]
+__all__ = [
+    "AUGMENTATIONS",
+    "Augmentation",
+    "Batch",
+    "TrainingBatches",
+    "bandwidth",
+    "freq_mixstyle",
+    "gain",
+    "impulse_responses",
+    "mix_sounds",
+    "mixup",
+    "on_power",
+    "roll",
+    "spec_augment",
+    "warp",
+]

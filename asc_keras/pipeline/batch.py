@@ -1,9 +1,13 @@
-"""A batch on its way to the model."""
+"""A batch on its way to the model, and the augmentations that change it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any, TypeVar
 
 import numpy as np
+
+from asc_keras.common.registry import Registry
+from asc_keras.features import FrontEnd
 
 
 @dataclass
@@ -11,13 +15,14 @@ class Batch:
     """NumPy arrays that an augmentation changes in place.
 
     Attributes:
-        features: Float32 `(examples, bands, frames, channels)`.
+        features: Float32 `(examples, bands, frames, channels)`; but see `on_power`.
         targets: Float32 `(examples, classes)`; each row sums to 1.
         clips: Each example's row in the table of training clips.
         devices: Each example's recording device, or "".
         rngs: A generator for each example, which follows from the seed, the epoch and the clip. Drawing
             from nothing else is what lets a resumed run repeat an unbroken one.
         epoch: From 0. Batches are made ahead, and not always in order.
+        soft_targets: A teacher's probabilities, shaped like `targets`, if there is one.
     """
 
     features: np.ndarray
@@ -26,6 +31,36 @@ class Batch:
     devices: np.ndarray
     rngs: list[np.random.Generator]
     epoch: int = 0
+    soft_targets: np.ndarray | None = None
+    front_end: FrontEnd | None = None
+
+    def partners(self) -> list[int]:
+        """For each example another, drawn at random."""
+        count = len(self.rngs)
+        return [(own + 1 + int(rng.integers(max(count - 1, 1)))) % count for own, rng in enumerate(self.rngs)]
+
+    def blend_targets(self, partners: list[int], weights: np.ndarray) -> None:
+        """Keep `weights` of each example's targets, soft ones too, and take the rest from its partner."""
+        for values in (self.targets, self.soft_targets):
+            if values is not None:
+                values += (values[partners] - values) * (1 - weights[:, None])
 
 
 Augmentation = Callable[[Batch], None]
+Function = TypeVar("Function", bound=Callable[..., None])
+
+AUGMENTATIONS: Registry[None] = Registry("augmentation", supplied=1)
+
+
+def on_power(augmentation: Function) -> Function:
+    """Mark an augmentation that changes the sound, not the model's input. These run before all others.
+
+    Its `batch.features` is each mel band's power, `(examples, frames, bands)`, where a filter is a product
+    and a mixture is a sum. The logarithm, scaling and deltas follow.
+    """
+    vars(augmentation)["on_power"] = True
+    return augmentation
+
+
+def is_on_power(augmentation: Any) -> bool:
+    return hasattr(getattr(augmentation, "func", augmentation), "on_power")

@@ -10,9 +10,9 @@ import pandas as pd
 import tensorflow as tf
 
 from asc_keras.common.errors import InputError
-from asc_keras.features import FrontEnd
-from asc_keras.features.windows import Frames
-from asc_keras.pipeline.batch import Augmentation, Batch
+from asc_keras.features import FrontEnd, LogMel
+from asc_keras.features.windows import Frames, looped
+from asc_keras.pipeline.batch import Augmentation, Batch, is_on_power
 from asc_keras.pipeline.sampling import expected_crops, shuffled_draws
 from asc_keras.store import clips_of_at_least
 
@@ -27,6 +27,7 @@ class TrainingBatches:
         clips: A table of clips, as `datasets.load` gives.
         crop_fraction: How much of `clip_seconds` a crop holds.
         balance_classes: Give each class the same share of an epoch.
+        soft_targets: A teacher's probabilities for each clip, `(clips, classes)`.
         stored: The clips' features, if they are at hand; otherwise they come from the store.
 
     Attributes:
@@ -48,11 +49,16 @@ class TrainingBatches:
         balance_classes: bool = True,
         augmentations: Sequence[Augmentation] = (),
         seed: int = 0,
+        soft_targets: np.ndarray | None = None,
         stored: Sequence[Frames] | None = None,
     ) -> None:
         self._stored = stored or clips_of_at_least(clip_seconds, front_end, clips.filename.tolist())
         self._front_end = front_end
-        self._augmentations = augmentations
+        self._on_power = [each for each in augmentations if is_on_power(each)]
+        self._on_inputs = [each for each in augmentations if not is_on_power(each)]
+        if self._on_power and not isinstance(front_end, LogMel):
+            raise InputError("augmentations that change the sound need log_mel features; leave them out")
+        self._soft_targets = soft_targets
         self._seed = seed
         self._devices = clips.device.to_numpy(dtype=object)
         labels, self._classes = np.unique(clips.label.to_numpy(dtype=object), return_inverse=True)
@@ -74,14 +80,16 @@ class TrainingBatches:
         draws = self._plan(epoch)[position][replica::of]
         clips = draws[:, 0]
         rngs = [np.random.default_rng([self._seed, epoch, clip, turn + 1]) for clip, turn in draws]
-        features = np.empty((len(draws), *self.example_shape), np.float32)
-        for example, clip, rng in zip(features, clips, rngs, strict=True):
-            self._crop_into(example, self._stored[clip], rng)
+        frames = np.stack([self._crop(self._stored[clip], rng) for clip, rng in zip(clips, rngs, strict=True)])
         targets = np.eye(len(self.labels), dtype=np.float32)[self._classes[clips]]
-        batch = Batch(features, targets, clips, self._devices[clips], rngs, epoch)
-        for augmentation in self._augmentations if augment else ():
-            if augmentation(batch) is not None:
-                raise InputError("an augmentation returned a value; change the batch in place instead")
+        soft_targets = None if self._soft_targets is None else self._soft_targets[clips]
+        batch = Batch(frames, targets, clips, self._devices[clips], rngs, epoch, soft_targets, self._front_end)
+        if augment and self._on_power and isinstance(self._front_end, LogMel):
+            batch.features = self._front_end.power_of(batch.features)
+            _apply(self._on_power, batch)
+            batch.features = self._front_end.frames_of(batch.features)
+        batch.features = self._finished(batch.features)
+        _apply(self._on_inputs if augment else (), batch)
         return batch
 
     def dataset(
@@ -90,7 +98,7 @@ class TrainingBatches:
         """Endless `(features, targets)` batches, for `fit` with `steps_per_epoch`.
 
         Args:
-            details: Give dictionaries instead, of `features`, `targets`, `clips` and `devices`.
+            details: Give dictionaries instead, of `features`, `targets`, `clips`, `devices` and any `soft_targets`.
             replicas, of: For each step, give the shares of these replicas, out of so many.
         """
         signature = {
@@ -99,6 +107,8 @@ class TrainingBatches:
             "clips": tf.TensorSpec((None,), tf.int64),
             "devices": tf.TensorSpec((None,), tf.string),
         }
+        if self._soft_targets is not None:
+            signature["soft_targets"] = signature["targets"]
 
         def arrays(number: int) -> list[np.ndarray]:
             step, turn = divmod(number, len(replicas))
@@ -122,12 +132,22 @@ class TrainingBatches:
         order = shuffled_draws(self._crops, np.random.default_rng([self._seed, epoch]))
         return np.array_split(order, self.steps_per_epoch)
 
-    def _crop_into(self, example: np.ndarray, frames: Frames, rng: np.random.Generator) -> None:
-        length = example.shape[1]
-        spare = max(len(frames), self._clip_frames) - length - self._front_end.context_frames
-        crop = self._front_end.model_input(frames, int(rng.integers(spare, endpoint=True)), length)
-        for channel in range(example.shape[-1]):  # Twice as fast as one copy in runs of three values.
-            example[..., channel] = crop[..., channel]
+    def _crop(self, frames: Frames, rng: np.random.Generator) -> np.ndarray:
+        length = self.example_shape[1] + self._front_end.context_frames
+        return looped(frames, int(rng.integers(max(len(frames), self._clip_frames) - length, endpoint=True)), length)
+
+    def _finished(self, crops: np.ndarray) -> np.ndarray:
+        features = np.empty((len(crops), *self.example_shape), np.float32)
+        for example, finished in zip(features, map(self._front_end.finish, crops), strict=True):
+            for channel in range(example.shape[-1]):  # Twice as fast as one copy in runs of three values.
+                example[..., channel] = finished[..., channel]
+        return features
+
+
+def _apply(augmentations: Sequence[Augmentation], batch: Batch) -> None:
+    for augmentation in augmentations:
+        if augmentation(batch) is not None:
+            raise InputError("an augmentation returned a value; change the batch in place instead")
 
 
 def _readers() -> int:

@@ -12,7 +12,10 @@ import tensorflow as tf
 from asc_keras.common.errors import CheckFailed, InputError
 from asc_keras.pipeline import TrainingBatches
 from asc_keras.training.checkpoint import Checkpoint
+from asc_keras.training.distillation import Distillation
 from asc_keras.training.hardware import Hardware
+from asc_keras.training.pruning import MagnitudePruning
+from asc_keras.training.quantization import QuantizationAware
 from asc_keras.training.step import Loss, training_step
 
 
@@ -24,6 +27,8 @@ class Recipe:
         build: Makes the model afresh.
         learning_rate: The rate at a fractional epoch.
         validate_every: Counted back from the last epoch.
+        distillation: Needs batches with `soft_targets`.
+        quantization_aware: Needs `build` to give a trained model.
     """
 
     build: Callable[[], keras.Model]
@@ -34,6 +39,9 @@ class Recipe:
     seed: int = 0
     validate_every: int = 1
     tensorboard: bool = False
+    distillation: Distillation | None = None
+    pruning: MagnitudePruning | None = None
+    quantization_aware: bool = False
 
 
 class Learner:
@@ -46,15 +54,20 @@ class Learner:
         keras.utils.set_random_seed(recipe.seed)
         with hardware.building():
             self.model = recipe.build()
+            trained = QuantizationAware(self.model) if recipe.quantization_aware else self.model
             optimizer = recipe.optimizer()
             optimizer.build(self.model.trainable_weights)
-        self.variables = [*self.model.variables, *optimizer.variables]
+        self.variables = [*trained.variables, *optimizer.variables]
         if state.variables:
             if [each.shape for each in state.variables] != [tuple(each.shape) for each in self.variables]:
                 raise InputError("the run's checkpoint belongs to another model; choose another --out")
             for variable, value in zip(self.variables, state.variables, strict=True):
                 variable.assign(value)
-        self._step = training_step(self.model, optimizer, recipe.loss, hardware)
+        self._step = training_step(trained, optimizer, recipe.loss, recipe.distillation, hardware)
+        if recipe.pruning:
+            recipe.pruning.set_model(self.model)
+            recipe.pruning.on_train_begin()
+            recipe.pruning.step = len(state.history) * batches.steps_per_epoch
         self._iterator = iter(
             hardware.strategy.distribute_datasets_from_function(lambda host: self._shares(host, len(state.history)))
         )
@@ -64,8 +77,10 @@ class Learner:
         started, steps = time.perf_counter(), self._batches.steps_per_epoch
         rates = [self._recipe.learning_rate(epoch + step / steps) for step in range(steps)]
         totals = np.zeros(2)
-        for rate in rates:
+        for step, rate in enumerate(rates):
             totals += self._one_step(rate)
+            if self._recipe.pruning:
+                self._recipe.pruning.on_train_batch_end(step)
             after_step()
             if not math.isfinite(totals[0]):
                 break

@@ -17,6 +17,7 @@ from asc_keras.training.checkpoint import Checkpoint
 from asc_keras.training.hardware import Hardware, dtype_policy
 from asc_keras.training.learner import Learner, Recipe
 from asc_keras.training.normalization import StatisticsSettler
+from asc_keras.training.quantization import round_kernels
 from asc_keras.training.tensorboard import log_epoch
 
 CHECKPOINT, HISTORY = "checkpoint.npz", "history.csv"
@@ -61,7 +62,8 @@ def train(
         for epoch in range(done, recipe.epochs):
             row = learner.run_epoch(epoch, progress.update)
             state.history.append(row)
-            if validate and (recipe.epochs - 1 - epoch) % recipe.validate_every == 0:
+            is_pruned = not recipe.pruning or recipe.pruning.step > recipe.pruning.end_step
+            if validate and is_pruned and (recipe.epochs - 1 - epoch) % recipe.validate_every == 0:
                 copy.follow(learner.model)
                 scores = validate()
                 row |= {"validation_loss": scores["macro_log_loss"], "validation_accuracy": scores["accuracy"]}
@@ -102,10 +104,14 @@ class _SettledCopy:
             self.model = recipe.build()
         self._settle = StatisticsSettler(self.model)
         self._batches = batches
+        self._is_quantization_aware = recipe.quantization_aware
 
     def follow(self, learner: keras.Model) -> None:
         for own, learnt in zip(self.model.variables, learner.variables, strict=True):  # Dropout's seeds too.
             own.assign(learnt.numpy())
+        if self._is_quantization_aware:  # Its statistics were frozen, and the weights rely on them.
+            round_kernels(self.model)
+            return
         share = min(_SETTLING_EXAMPLES / self._batches.examples_per_epoch, 1)
         steps = range(math.ceil(share * self._batches.steps_per_epoch))
         self._settle(self._batches.batch(step, augment=False).features for step in steps)

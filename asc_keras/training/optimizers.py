@@ -3,7 +3,7 @@
 from typing import Annotated
 
 import keras
-from pydantic import Field
+from pydantic import Field, NonNegativeFloat
 
 from asc_keras.common.registry import Registry
 
@@ -20,3 +20,11 @@ def sgd(learning_rate: float, *, momentum: Annotated[float, Field(ge=0, lt=1)] =
 def adam(learning_rate: float) -> keras.Optimizer:
     """Adam, with Keras' defaults."""
     return keras.optimizers.Adam(learning_rate)
+
+
+@OPTIMIZERS.register("adamw")
+def adamw(learning_rate: float, *, weight_decay: NonNegativeFloat = 0.01) -> keras.Optimizer:
+    """Adam with decoupled weight decay, which spares biases and normalisation."""
+    optimizer = keras.optimizers.AdamW(learning_rate, weight_decay)
+    optimizer.exclude_from_weight_decay(var_names=["bias", "gamma", "beta"])
+    return optimizer

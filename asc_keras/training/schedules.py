@@ -2,9 +2,11 @@
 
 import math
 
+import numpy as np
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 
 from asc_keras.common.registry import Registry
+from asc_keras.common.settings import Share
 
 SCHEDULES: Registry[float] = Registry("schedule", supplied=3)
 
@@ -48,6 +50,24 @@ def cosine_restarts(
         length = epochs - start
     lowest = min(min_learning_rate, learning_rate)
     return scale * (lowest + (learning_rate - lowest) * _falling((epoch - start) / length))
+
+
+@SCHEDULES.register("trapezoid")
+def trapezoid(
+    epoch: float,
+    epochs: int,
+    learning_rate: float,
+    *,
+    rise: Share = 14 / 150,
+    hold: Share = 36 / 150,
+    fall: Share = 84 / 150,
+    final_factor: Share = 0.005,
+) -> float:
+    """A bell-shaped rise, a hold and a straight fall to `final_factor`, each for a share of the run."""
+    progress = epoch / epochs
+    if progress < rise:
+        return learning_rate * math.exp(-5 * (1 - progress / rise) ** 2)
+    return learning_rate * float(np.interp(progress, [rise + hold, rise + hold + fall], [1, final_factor]))
 
 
 def _falling(progress: float) -> float:

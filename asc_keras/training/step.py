@@ -7,22 +7,27 @@ import keras
 import tensorflow as tf
 
 from asc_keras.common.errors import InputError
+from asc_keras.training.distillation import Distillation
 from asc_keras.training.hardware import Hardware
 
 Loss = Callable[[Any, Any], Any]
 
 
 def training_step(
-    model: keras.Model, optimizer: keras.Optimizer, loss: Loss, hardware: Hardware
+    model: keras.Model, optimizer: keras.Optimizer, loss: Loss, distillation: Distillation | None, hardware: Hardware
 ) -> Callable[[Any, tf.Tensor], tf.Tensor]:
     """A function of an iterator and a learning rate, giving the batch's summed loss and right answers."""
 
-    def gradients(features: tf.Tensor, targets: tf.Tensor, examples: tf.Tensor) -> tuple[list[tf.Tensor], tf.Tensor]:
+    def gradients(
+        features: tf.Tensor, targets: tf.Tensor, soft_targets: tf.Tensor | None, examples: tf.Tensor
+    ) -> tuple[list[tf.Tensor], tf.Tensor]:
         with tf.GradientTape() as tape:
             probabilities = tf.cast(model(features, training=True), tf.float32)
             losses = loss(targets, probabilities)
             if losses.shape.rank != 1:
                 raise InputError(f"training.loss gives the shape {losses.shape}; give one value for each example")
+            if distillation:
+                losses = distillation.losses(losses, soft_targets, probabilities)
             total = tf.reduce_sum(losses)
             penalty = sum(tf.cast(each, tf.float32) for each in model.losses)
             objective = total / examples + penalty / hardware.replicas
@@ -34,7 +39,7 @@ def training_step(
     def on_replica(batch: dict[str, tf.Tensor]) -> tf.Tensor:
         mine = tf.cast(tf.shape(batch["targets"])[0], tf.float32)
         examples = tf.distribute.get_replica_context().all_reduce("SUM", mine)
-        changes, totals = compute(batch["features"], batch["targets"], examples)
+        changes, totals = compute(batch["features"], batch["targets"], batch.get("soft_targets"), examples)
         optimizer.apply(changes, model.trainable_weights)
         return totals
 

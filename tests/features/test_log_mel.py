@@ -5,6 +5,7 @@ import scipy.signal
 from helpers import noise, tone
 
 from asc_keras import InputError, audio
+from asc_keras.experiment import load_experiment
 from asc_keras.features import LogMel, front_end_from, log_mel_deltas
 from asc_keras.store import FeatureStore
 
@@ -46,6 +47,21 @@ def test_every_setting_means_what_it_does_in_librosa(settings):
     samples = tone(440, 4, spec.sample_rate_hz)
     np.testing.assert_allclose(spec.extract(samples), by_librosa(samples, spec), atol=1e-3)
     assert front_end_from(spec.spec()) == spec
+
+
+def test_the_2023_front_end_is_scipys_filter_and_window_with_tensorflows_kaldi_style_bank():
+    import tensorflow as tf
+
+    spec = front_end_from(load_experiment("cp_mobile_2023").features.model_dump())
+    samples = tone(440, 1, 32000)
+    emphasized = scipy.signal.lfilter([1, -0.97], 1, samples)[1:]
+    window = scipy.signal.get_window("hann", 3072, fftbins=False)
+    stft = librosa.stft(emphasized, n_fft=4096, hop_length=500, win_length=3072, window=window, pad_mode="reflect")
+    bank = tf.signal.linear_to_mel_weight_matrix(256, 2049, 32000, 0, 15500, tf.float64).numpy()
+    expected = (np.log(bank.T @ np.abs(stft) ** 2 + 1e-5) + 4.5) / 5
+    assert spec.input_shape(1) == (256, 64, 1)
+    np.testing.assert_allclose(spec.finish(spec.extract(samples))[..., 0], expected, atol=1e-3)
+    np.testing.assert_allclose(spec.extract_blocks(np.split(samples, [1, 2, 9000])), spec.extract(samples), atol=1e-5)
 
 
 def test_stored_real_clips_are_within_1e_3_of_librosa(real_data):

@@ -9,6 +9,7 @@ from asc_keras.export.passes.operators import (
     added_channels,
     convolution,
     is_convolution,
+    is_dilated,
     is_pointwise,
     strides_of,
     values_of,
@@ -16,6 +17,17 @@ from asc_keras.export.passes.operators import (
 from asc_keras.tflite import Graph, Operator
 
 _MOST_VALUES_SUMMED, _MOST_FILTERS = 64, 32
+
+
+def groups_as_depthwise(graph: Graph, grouped: Operator) -> list[Operator] | None:
+    """A convolution with a group for each channel is a depthwise one, which older runtimes have too."""
+    if grouped.kind != CONV or any(each.values is None for each in grouped.inputs[1:]) or is_dilated(grouped):
+        return None
+    (x, kernel, bias), y = grouped.inputs, grouped.outputs[0]
+    if not (kernel.shape[-1] == 1 < x.shape[-1] == y.shape[-1]):
+        return None
+    options = {"strides": strides_of(grouped), "padding": grouped.options.padding, "activation": activation_of(grouped)}
+    return [convolution(DEPTHWISE, x, values_of(kernel).swapaxes(0, 3), values_of(bias), y, **options)]
 
 
 def merge_narrow_separable(graph: Graph, pointwise: Operator) -> list[Operator] | None:

@@ -31,8 +31,11 @@ def is_convolution(operator: Operator | None, *kinds: str) -> bool:
     if operator is None or operator.kind not in kinds or any(each.values is None for each in operator.inputs[1:]):
         return False
     x, kernel, *bias = operator.inputs
-    is_dilated = (operator.options.dilationHFactor, operator.options.dilationWFactor) != (1, 1)
-    return bool(bias) and kernel.shape[-1] == x.shape[-1] and not is_dilated
+    return bool(bias) and kernel.shape[-1] == x.shape[-1] and not is_dilated(operator)
+
+
+def is_dilated(convolution: Operator) -> bool:
+    return (convolution.options.dilationHFactor, convolution.options.dilationWFactor) != (1, 1)
 
 
 def is_pointwise(operator: Operator, kind: str) -> bool:
