@@ -1,5 +1,5 @@
 extends: trident_a_specaug
-description: For a few hundred recordings of your own; what `run --data` uses unless told otherwise
+description: Trident ResNet A for a few hundred recordings, with validation clips
 split:
   validation_fraction: 0.15
 training:

@@ -123,7 +123,9 @@ def parser() -> argparse.ArgumentParser:
 
 def _add_experiment(command: argparse.ArgumentParser, *, several: bool = False) -> None:
     command.add_argument(
-        "experiment", nargs="*" if several else "?", help=f"{_EXPERIMENT} (default: own_data, or without --data, demo)"
+        "experiment",
+        nargs="*" if several else "?",
+        help=f"{_EXPERIMENT} (default: small_data, or without --data, demo)",
     )
     command.add_argument("--data", metavar="PATH", help=_DATA)
     command.add_argument(

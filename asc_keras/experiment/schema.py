@@ -50,6 +50,7 @@ class Training(Settings):
     crop_fraction: Annotated[float, Field(gt=0, le=1)] = Field(
         default=0.5, description="How much of `clip_seconds` a training example holds."
     )
+    circular_crops: bool = Field(default=False, description="Let a crop run over a recording's end into its start.")
     crops_per_clip: PositiveInt = Field(default=1, description="Crops an epoch from each `clip_seconds` of audio.")
     max_crops_per_recording: PositiveInt = Field(
         default=8, description="A long recording counts as at most this many clips."

@@ -35,7 +35,7 @@ def run(
     """Take an experiment from audio to a scored `.tflite` file. Given again, it resumes.
 
     Args:
-        experiment: A bundled experiment's name, or a YAML file. By default `own_data`, or without data, `demo`.
+        experiment: A bundled experiment's name, or a YAML file. By default `small_data`, or without data, `demo`.
         data: A TAU folder, a folder of class folders, or a list file.
         out: The run folder; by default `runs/<experiment>`.
         fold: The fold to test on. `"all"` makes a run `fold-K` for each, under one summary.
@@ -97,7 +97,7 @@ def inspect_data(
 
 
 def _chosen(experiment: PathLike | None, data: PathLike | None) -> PathLike:
-    return experiment or ("demo" if data is None else "own_data")
+    return experiment or ("demo" if data is None else "small_data")
 
 
 def _settings(

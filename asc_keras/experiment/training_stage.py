@@ -62,6 +62,7 @@ def _prepared(settings: Experiment, front_end: FrontEnd, training: Clips) -> tup
         clip_seconds=settings.clip_seconds,
         batch_size=settings.training.batch_size,
         crop_fraction=settings.training.crop_fraction,
+        circular_crops=settings.training.circular_crops,
         crops_per_clip=settings.training.crops_per_clip,
         max_crops_per_recording=settings.training.max_crops_per_recording,
         balance_classes=settings.training.balance_classes,

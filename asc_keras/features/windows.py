@@ -18,6 +18,8 @@ def looped(frames: Frames, start: int, length: int) -> np.ndarray:
     """`length` frames from `start` on, going round again at the end. Silence would be a scene of its own."""
     if start + length <= len(frames):
         return frames[start : start + length]
+    if start < len(frames) >= length:  # Without reading all of a long recording.
+        return np.concatenate([frames[start:], frames[: start + length - len(frames)]])
     return frames[:].take(np.arange(start, start + length), axis=0, mode="wrap")
 
 

@@ -1,6 +1,7 @@
 """Architectures. Each builder needs no argument and returns an ordinary `keras.Model`."""
 
 from asc_keras.models.bcresnet import bc_resnet
+from asc_keras.models.compact import compact_cnn
 from asc_keras.models.cpmobile import cp_mobile
 from asc_keras.models.dcase2020 import dcase2020_baseline
 from asc_keras.models.dcase2021 import dcase2021_baseline, dcase2022_baseline
@@ -14,6 +15,7 @@ __all__ = [
     "MODELS",
     "bc_resnet",
     "cbam_resnet18",
+    "compact_cnn",
     "cp_mobile",
     "dcase2020_baseline",
     "dcase2021_baseline",

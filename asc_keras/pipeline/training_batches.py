@@ -26,6 +26,7 @@ class TrainingBatches:
     Args:
         clips: A table of clips, as `datasets.load` gives.
         crop_fraction: How much of `clip_seconds` a crop holds.
+        circular_crops: Let a crop run over the end into the start, so that the ends are drawn as often as the middle.
         balance_classes: Give each class the same share of an epoch.
         soft_targets: A teacher's probabilities for each clip, `(clips, classes)`.
         stored: The clips' features, if they are at hand; otherwise they come from the store.
@@ -44,6 +45,7 @@ class TrainingBatches:
         clip_seconds: float,
         batch_size: int = 64,
         crop_fraction: float = 1.0,
+        circular_crops: bool = False,
         crops_per_clip: int = 1,
         max_crops_per_recording: int = 8,
         balance_classes: bool = True,
@@ -60,6 +62,7 @@ class TrainingBatches:
             raise InputError("augmentations that change the sound need log_mel features; leave them out")
         self._soft_targets = soft_targets
         self._seed = seed
+        self._circular_crops = circular_crops
         self._devices = clips.device.to_numpy(dtype=object)
         labels, self._classes = np.unique(clips.label.to_numpy(dtype=object), return_inverse=True)
         self.labels: tuple[str, ...] = tuple(labels)
@@ -134,7 +137,8 @@ class TrainingBatches:
 
     def _crop(self, frames: Frames, rng: np.random.Generator) -> np.ndarray:
         length = self.example_shape[1] + self._front_end.context_frames
-        return looped(frames, int(rng.integers(max(len(frames), self._clip_frames) - length, endpoint=True)), length)
+        last = len(frames) - 1 if self._circular_crops else max(len(frames), self._clip_frames) - length
+        return looped(frames, int(rng.integers(last, endpoint=True)), length)
 
     def _finished(self, crops: np.ndarray) -> np.ndarray:
         features = np.empty((len(crops), *self.example_shape), np.float32)

@@ -45,6 +45,13 @@ def test_a_scale_that_cannot_move_through_a_relu_stays(gamma):
     assert scalings(simplified(keras.Model(model.input, model.get_layer("mean").output), (32, 20, 3))[1]) == 4
 
 
+@pytest.mark.parametrize(("gamma", "left"), [(0.5, 0), (-0.5, 1)])
+def test_a_rising_scale_moves_back_through_a_max_pool(gamma, left):
+    model = as_if_trained(models.compact_cnn(filters=(16, 16, 16)))
+    model.get_layer("norm2").gamma.assign([gamma] * 16)
+    assert scalings(simplified(keras.Model(model.input, model.get_layer("norm3").output), (64, 21, 1))[1]) == left
+
+
 @pytest.mark.parametrize(
     ("make", "moves"),
     [

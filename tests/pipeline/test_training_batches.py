@@ -42,6 +42,13 @@ def test_a_crop_is_half_a_clip_from_anywhere_in_the_first_half_with_the_clips_la
     assert starts == set(range(52))
 
 
+def test_circular_crops_draw_every_frame_equally_often():
+    batches = batches_of([101] * 50, crop_fraction=0.5, circular_crops=True)
+    frames = np.concatenate([batches.batch(step).features[:, 0, :, 0] % 1e4 for step in range(40)])
+    np.testing.assert_array_equal(frames, (frames[:, :1] + np.arange(50)) % 101)
+    np.testing.assert_allclose(np.bincount(frames.astype(int).ravel()), frames.size / 101, rtol=0.1)
+
+
 def test_short_recordings_loop_and_long_ones_give_more_crops_up_to_a_cap():
     batch = batches_of([30, 303, 9000], max_crops_per_recording=8).batch(0)
     assert np.bincount(batch.clips).tolist() == [1, 3, 8]

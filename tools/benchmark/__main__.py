@@ -2,20 +2,22 @@
 
     python tools/benchmark PLAIN_PY DATA_FOLDER [--only features training ...]
 
-PLAIN_PY defines `features`, `trident_a` and `stock_float16`. DATA_FOLDER holds `tau_clips` and `esc10`.
+PLAIN_PY defines `features`, `trident_a` and `stock_float16`. DATA_FOLDER holds `tau_clips`, `tau_lists`, `outputs`
+and `esc10`. The rows beside PyTorch appear if it is installed.
 """
 
 import argparse
 import tempfile
 from pathlib import Path
 
+import commands
 import deployment
 import features
-import startup
+import files
 import training
 from harness import Bench
 
-PARTS = {"features": features.rows, "training": training.rows, "deployment": deployment.rows, "startup": startup.rows}
+PARTS = {each.__name__: each.rows for each in (features, training, files, deployment, commands)}
 
 
 def main() -> None:
@@ -23,12 +25,19 @@ def main() -> None:
     parser.add_argument("plain", type=Path)
     parser.add_argument("data", type=Path)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
+    parser.add_argument("--matching", default="", help="a pattern for the cases of `training` and `files` to time")
     parser.add_argument("--rounds", type=int, default=3, help="how often each side runs; the median counts")
     arguments = parser.parse_args()
-    print("| | Plain | asc-keras | Ratio |\n|---|---|---|---|")
     for part in arguments.only:
+        print(f"\n| {part.title()} | Plain | asc-keras | Ratio |\n|---|---|---|---|")
         with tempfile.TemporaryDirectory() as scratch:
-            bench = Bench(arguments.plain.absolute(), arguments.data.absolute(), Path(scratch), arguments.rounds)
+            bench = Bench(
+                arguments.plain.absolute(),
+                arguments.data.absolute(),
+                Path(scratch),
+                arguments.rounds,
+                arguments.matching,
+            )
             for row in PARTS[part](bench):
                 print(f"| {' | '.join(row)} |", flush=True)
 

@@ -1,26 +1,14 @@
-"""Trident A on a whole 10 s clip and one core, beside the stock float16 export with its batch fixed to 1."""
+"""A trained Trident A for 10 s on one core, beside librosa and the stock float16 export with its batch fixed to 1."""
 
-import subprocess
-import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from harness import Bench, Row, one_core, row, seconds_of
+from harness import Bench, Row, bare_interpreter, one_core, row, seconds_of
 
 FILES = {"float16": {}, "int8": {"precision": "int8"}, "waveform": {"input": "waveform"}}
-PLAIN_COMMAND = """
-import runpy, sys, librosa
-from ai_edge_litert.interpreter import Interpreter
-model = Interpreter(sys.argv[2], num_threads=1)
-model.allocate_tensors()
-features = runpy.run_path(sys.argv[1])["features"](librosa.load(sys.argv[3], sr=44100)[0])
-model.set_tensor(model.get_input_details()[0]["index"], features[None])
-model.invoke()
-print(model.get_tensor(model.get_output_details()[0]["index"]).argmax())
-"""
 
 
 def rows(bench: Bench) -> Iterator[Row]:
@@ -28,10 +16,11 @@ def rows(bench: Bench) -> Iterator[Row]:
     stock, float16, int8 = bench.race(*(partial(model_alone, name=name) for name in ("stock", "float16", "int8")))
     yield row("float16 file alone", stock, float16)
     yield row("int8 file alone", stock, int8)
-    plain, *ours = bench.race(plain_warm, *(partial(our_warm, name=name) for name in FILES))
-    for name, result in zip(FILES, ours, strict=True):
-        yield row(f"WAV to label, warm, {name} file", plain, result)
-    yield row("WAV to label, from a cold process", *bench.race(plain_cold, our_cold))
+    for title, path in bench.recordings().items():
+        names = list(FILES) if path == bench.ten_second_clip() else ["float16"]
+        plain, *ours = bench.race(plain_warm, *(partial(our_warm, name=name) for name in names), arguments=(path,))
+        for name, result in zip(names, ours, strict=True):
+            yield row(f"{title} to label, {name} file", plain, result)
 
 
 def write_files(bench: Bench) -> float:
@@ -39,73 +28,59 @@ def write_files(bench: Bench) -> float:
     import asc_keras
 
     overrides = {"training.epochs": 6, "training.batch_size": 16}
-    run = asc_keras.run("trident_a", data=bench.data / "esc10", fold=1, overrides=overrides)
+    run = asc_keras.run("trident_a", data=bench.data / "esc10", fold=1, out=bench.scratch / "run", overrides=overrides)
     for name, options in FILES.items():
-        asc_keras.experiment.export_model(run, _file(bench, name), seconds=10, **options)
+        asc_keras.experiment.export_model(run, file_of(bench, name), seconds=10, **options)
     ours, stock = asc_keras.load_model(run), bench.plain().trident_a(423, batch=1)
     _copy_weights(ours, stock)
-    _file(bench, "stock").write_bytes(bench.plain().stock_float16(stock))
-    import librosa
-
-    features = bench.plain().features(librosa.load(bench.ten_second_clip(), sr=44100)[0])
-    answer = asc_keras.Classifier(_file(bench, "float16")).predict(bench.ten_second_clip()).probabilities
-    np.testing.assert_allclose(list(answer.values()), _bare(_file(bench, "stock"))(features), atol=0.01)
+    file_of(bench, "stock").write_bytes(bench.plain().stock_float16(stock))
+    stock.save(bench.scratch / "stock.keras")
     return 0
 
 
 def model_alone(bench: Bench, name: str) -> float:
     one_core()
     features = np.random.default_rng(0).standard_normal((256, 423, 3), np.float32)
-    return seconds_of(partial(_bare(_file(bench, name)), features), 200)
+    return seconds_of(partial(bare_interpreter(file_of(bench, name).read_bytes()), features), 200)
 
 
-def plain_warm(bench: Bench) -> float:
+def plain_warm(bench: Bench, path: Path) -> float:
     one_core()
-    import librosa
     from threadpoolctl import threadpool_limits
 
-    model, features = _bare(_file(bench, "stock")), bench.plain().features
+    predict = partial(plain_predictor(bench), path)
+    predict()
     with threadpool_limits(1):
-        return seconds_of(lambda: model(features(librosa.load(bench.ten_second_clip(), sr=44100)[0])).argmax(), 100)
+        return seconds_of(predict, 30)
 
 
-def our_warm(bench: Bench, name: str) -> float:
+def our_warm(bench: Bench, path: Path, name: str) -> float:
     one_core()
     from asc_keras import Classifier
 
-    return seconds_of(partial(Classifier(_file(bench, name)).predict, bench.ten_second_clip()), 100)
+    predict = partial(Classifier(file_of(bench, name)).predict, path)
+    taken = seconds_of(predict, 30)
+    answers = list(predict().probabilities.values()), plain_predictor(bench)(path)
+    np.testing.assert_allclose(*answers, atol=0.1 if name == "int8" else 0.02)
+    return taken
 
 
-def plain_cold(bench: Bench) -> float:
-    return _cold("-c", PLAIN_COMMAND, bench.plain_path, _file(bench, "stock"), bench.ten_second_clip())
+def plain_predictor(bench: Bench) -> Callable[[Path], np.ndarray]:
+    """A short recording is looped, and a long one cut into clips whose answers are averaged."""
+    import librosa
+
+    model, features = bare_interpreter(file_of(bench, "stock").read_bytes()), bench.plain().features
+
+    def predict(path: Path) -> np.ndarray:
+        samples = librosa.load(path, sr=44100)[0]
+        clips = np.resize(samples, (max(round(len(samples) / 441000), 1), 441000))
+        return np.mean([model(features(each)) for each in clips], axis=0)
+
+    return predict
 
 
-def our_cold(bench: Bench) -> float:
-    return _cold("-m", "asc_keras", "predict", _file(bench, "float16"), bench.ten_second_clip())
-
-
-def _cold(*arguments: object) -> float:
-    command = [sys.executable, *map(str, arguments)]
-    return seconds_of(partial(subprocess.run, command, capture_output=True, check=True), 3)
-
-
-def _file(bench: Bench, name: str) -> Path:
+def file_of(bench: Bench, name: str) -> Path:
     return bench.scratch / f"{name}.tflite"
-
-
-def _bare(path: Path) -> Callable[[np.ndarray], np.ndarray]:
-    from ai_edge_litert.interpreter import Interpreter
-
-    model = Interpreter(str(path), num_threads=1)
-    model.allocate_tensors()
-    source, target = model.get_input_details()[0]["index"], model.get_output_details()[0]["index"]
-
-    def run(features: np.ndarray) -> np.ndarray:
-        model.set_tensor(source, features[None])
-        model.invoke()
-        return model.get_tensor(target)[0]
-
-    return run
 
 
 def _copy_weights(ours: Any, stock: Any) -> None:

@@ -1,6 +1,6 @@
 """Log-mels with deltas: one clip, and a data set."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -11,30 +11,42 @@ from threadpoolctl import threadpool_limits
 
 
 def rows(bench: Bench) -> Iterator[Row]:
-    yield row("Features of one 10 s clip, one core", *bench.race(plain_clip, our_clip))
+    for seconds in (1, 10, 60):
+        yield row(f"`log_mel_deltas` of {seconds} s, one core", *bench.race(plain_clip, our_clip, arguments=(seconds,)))
+    yield row("CP-Mobile's features of 1 s, one core", *bench.race(plain_cp_mobile, our_cp_mobile))
     for title, folder in [
-        ("Features of 1,600 such WAV files, decoded and stored", bench.class_folders(1600)),
-        ("The same for ESC-10's 400 Ogg files", bench.data / "esc10"),
+        ("1,600 WAV files of 10 s, decoded and stored", bench.class_folders(1600)),
+        ("4,000 WAV files of 1 s", bench.class_folders(4000, 1)),
+        ("ESC-10's 400 Ogg files", bench.data / "esc10"),
     ]:
         yield row(title, *bench.race(plain_folder, our_folder, arguments=(folder,)))
 
 
-def plain_clip(bench: Bench) -> float:
-    one_core()
-    work = partial(bench.plain().features, soundfile.read(bench.ten_second_clip(), dtype="float32")[0])
-    work()
-    with threadpool_limits(1):
-        return seconds_of(work, 200)
+def plain_clip(bench: Bench, seconds: int) -> float:
+    return _on_one_core(partial(bench.plain().features, _samples(bench, seconds * 44100)))
 
 
-def our_clip(bench: Bench) -> float:
+def our_clip(bench: Bench, seconds: int) -> float:
     from asc_keras.features import log_mel_deltas
 
-    one_core()
-    samples = soundfile.read(bench.ten_second_clip(), dtype="float32")[0]
-    seconds = seconds_of(partial(log_mel_deltas, samples), 200)
+    samples = _samples(bench, seconds * 44100)
+    taken = _on_one_core(partial(log_mel_deltas, samples))
     np.testing.assert_allclose(log_mel_deltas(samples), bench.plain().features(samples), atol=1e-3)
-    return seconds
+    return taken
+
+
+def plain_cp_mobile(bench: Bench) -> float:
+    return _on_one_core(partial(_by_librosa, _samples(bench, 32000)))
+
+
+def our_cp_mobile(bench: Bench) -> float:
+    from asc_keras.experiment import load_experiment
+    from asc_keras.features import front_end_from
+
+    front_end, samples = front_end_from(load_experiment("cp_mobile").features.model_dump()), _samples(bench, 32000)
+    taken = _on_one_core(partial(front_end.extract, samples))
+    np.testing.assert_allclose(front_end.extract(samples).T, _by_librosa(samples), atol=1e-3)
+    return taken
 
 
 def plain_folder(bench: Bench, folder: Path) -> float:
@@ -54,3 +66,23 @@ def our_folder(bench: Bench, folder: Path) -> float:
     from asc_keras.experiment import extract_features
 
     return seconds_of(lambda: extract_features("trident_a", data=folder))
+
+
+def _by_librosa(samples: np.ndarray) -> np.ndarray:
+    import librosa
+
+    sizes = {"n_fft": 4096, "win_length": 3072, "hop_length": 500, "n_mels": 256}
+    return np.log(
+        librosa.feature.melspectrogram(y=samples, sr=32000, htk=True, norm=None, pad_mode="reflect", **sizes) + 1e-5
+    )
+
+
+def _samples(bench: Bench, count: int) -> np.ndarray:
+    return np.resize(soundfile.read(bench.ten_second_clip(), dtype="float32")[0], count)
+
+
+def _on_one_core(work: Callable[[], object]) -> float:
+    one_core()
+    work()
+    with threadpool_limits(1):
+        return seconds_of(work, 40)

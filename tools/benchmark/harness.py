@@ -3,6 +3,7 @@
 import importlib.util
 import os
 import pickle
+import re
 import resource
 import statistics
 import subprocess
@@ -33,6 +34,10 @@ class Bench:
     data: Path
     scratch: Path
     rounds: int
+    matching: str = ""
+
+    def wants(self, title: str) -> bool:
+        return re.search(self.matching, title) is not None
 
     def plain(self) -> ModuleType:
         spec = importlib.util.spec_from_file_location("plain", self.plain_path)
@@ -43,41 +48,51 @@ class Bench:
     def ten_second_clip(self) -> Path:
         return self.data / "tau_clips/airport-barcelona-0-0-a.wav"
 
-    def class_folders(self, count: int) -> Path:
-        """Distinct clips in TAU's format (10 s, 24 bits), made by shifting a real one."""
-        folder = self.scratch / f"clips-{count}"
+    def class_folders(self, count: int, seconds: int = 10, classes: int = 10) -> Path:
+        """Distinct clips in TAU's format (24 bits), made by shifting a real one."""
+        folder = self.scratch / f"clips-{count}-{seconds}-{classes}"
         samples, rate = soundfile.read(self.ten_second_clip())
         for number in range(count):
-            path = folder / str(number % 10) / f"{number}.wav"
+            path = folder / str(number % classes) / f"{number}.wav"
             path.parent.mkdir(parents=True, exist_ok=True)
-            soundfile.write(path, np.roll(samples, 101 * number), rate, "PCM_24")
+            soundfile.write(path, np.resize(np.roll(samples, 101 * number), seconds * rate), rate, "PCM_24")
         os.sync()
         return folder
+
+    def recordings(self) -> dict[str, Path]:
+        """Real audio at other lengths and in other formats, by title."""
+        samples, rate = soundfile.read(self.ten_second_clip(), dtype="float32")
+        files = {"10 s WAV": self.ten_second_clip()}
+        files["10 s WAV, 48 kHz stereo"] = self.data / "tau_clips/park-lyon-1144-44031.wav"
+        for seconds, kind in [(1, "WAV"), (60, "WAV"), (10, "FLAC"), (10, "MP3"), (10, "Ogg")]:
+            files[f"{seconds} s {kind}"] = path = self.scratch / f"{seconds}.{kind.lower()}"
+            soundfile.write(path, np.resize(samples, seconds * rate), rate)
+        return files
 
     def race(self, *sides: Callable[..., float], arguments: tuple[Any, ...] = ()) -> list[Result]:
         """The median of the seconds that each side reports. The sides take turns, each with an empty cache."""
         rounds = [[self.alone(side, arguments) for side in sides] for _ in range(self.rounds)]
         return [Result(*map(statistics.median, zip(*each, strict=True))) for each in zip(*rounds, strict=True)]
 
-    def alone(self, side: Callable[..., float], arguments: tuple[Any, ...] = ()) -> tuple[float, float]:
+    def alone(self, side: Callable[..., float], arguments: tuple[Any, ...] = ()) -> list[float]:
+        """The numbers that the side reports, then its peak memory."""
         with tempfile.TemporaryDirectory(dir=self.scratch) as folder:
             done = subprocess.run(
                 [sys.executable, "-c", "import harness; harness.serve()"],
                 input=pickle.dumps((side, (self, *arguments))),
                 cwd=folder,
-                env=os.environ | {"ASC_KERAS_CACHE": folder, "PYTHONPATH": str(Path(__file__).absolute().parent)},
+                env=os.environ | {"ASC_KERAS_CACHE": folder, "PYTHONPATH": os.pathsep.join(sys.path)},
                 capture_output=True,
                 check=False,
             )
         if done.returncode:
             sys.exit(done.stderr.decode()[-3000:])
-        seconds, peak_gb = map(float, done.stdout.split()[-2:])
-        return seconds, peak_gb
+        return list(map(float, done.stdout.splitlines()[-1].split()))
 
 
 def serve() -> None:
     side, arguments = pickle.load(sys.stdin.buffer)
-    print(side(*arguments), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6)
+    print(*np.ravel(side(*arguments)), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6)
 
 
 def seconds_of(work: Callable[[], object], repeats: int = 1) -> float:
@@ -89,6 +104,21 @@ def seconds_of(work: Callable[[], object], repeats: int = 1) -> float:
     return statistics.median(times)
 
 
+def bare_interpreter(content: bytes) -> Callable[[np.ndarray], np.ndarray]:
+    from ai_edge_litert.interpreter import Interpreter
+
+    model = Interpreter(model_content=content, num_threads=1)
+    model.allocate_tensors()
+    source, target = model.get_input_details()[0]["index"], model.get_output_details()[0]["index"]
+
+    def run(features: np.ndarray) -> np.ndarray:
+        model.set_tensor(source, features[None])
+        model.invoke()
+        return model.get_tensor(target)[0]
+
+    return run
+
+
 def one_core() -> None:
     """Call before anything that starts threads is imported."""
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
@@ -96,7 +126,7 @@ def one_core() -> None:
 
 def row(title: str, plain: Result, ours: Result, show: Callable[[Result], str] | None = None) -> Row:
     def duration(result: Result) -> str:
-        return f"{result.seconds:.2f} s" if result.seconds > 0.3 else f"{result.seconds * 1000:.1f} ms"
+        return f"{result.seconds:.2f} s" if result.seconds > 0.3 else f"{result.seconds * 1000:.3g} ms"
 
     show = show or duration
     return title, show(plain), show(ours), f"{plain.seconds / ours.seconds:.2f}x"

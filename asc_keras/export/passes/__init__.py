@@ -7,6 +7,7 @@ from asc_keras.tflite import Graph
 def simplify(graph: Graph, *, for_int8: bool = False, spare_macs: bool = False) -> None:
     graph.rewrite(convolutions.groups_as_depthwise)
     graph.rewrite(normalization.scale_and_shift_in_one_pass)
+    graph.rewrite(normalization.scaling_before_max_pool)
     graph.rewrite(shortcuts.absorb_preactivation)
     if not for_int8:  # There, raw features must be normalised before they are rounded.
         graph.rewrite(normalization.scaling_inside_convolution)

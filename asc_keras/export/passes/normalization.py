@@ -43,6 +43,20 @@ def scaling_inside_convolution(graph: Graph, reader: Operator) -> list[Operator]
     return [replace(reader, inputs=[scaling.inputs[0], *weights])]
 
 
+def scaling_before_max_pool(graph: Graph, scaling: Operator) -> list[Operator] | None:
+    """A rising scale keeps the maxima where they are, so it moves back through the pool into the convolution."""
+    pool = graph.feeding_only(scaling) if is_pointwise(scaling, DEPTHWISE) else None
+    first = graph.feeding_only(pool) if pool and pool.kind == "MAX_POOL_2D" and not activation_of(pool) else None
+    if pool is None or first is None or not is_convolution(first, CONV) or activation_of(first):
+        return None
+    scale, shift, kernel, bias = map(values_of, (*scaling.inputs[1:], *first.inputs[1:]))
+    if scale.min() <= 0:
+        return None
+    first.inputs[1:] = [constant(kernel * scale.reshape(-1, 1, 1, 1)), constant(bias * scale.ravel() + shift)]
+    first.options.fusedActivationFunction = activation_of(scaling)
+    return [replace(pool, outputs=scaling.outputs)]
+
+
 def widen_narrow_scaling(graph: Graph, scaling: Operator) -> list[Operator] | None:
     """Scale a map of few channels as if several positions were one, so that vector registers are full."""
     if not is_pointwise(scaling, DEPTHWISE):

@@ -1,0 +1,46 @@
+"""The network of the `small_data` experiment."""
+
+import keras
+from keras import ops
+from pydantic import PositiveInt
+
+from asc_keras.common.settings import Share
+from asc_keras.layers import FusedBatchNormalization
+from asc_keras.layers.convolution import Shape, he_kernel
+from asc_keras.models.registry import MODELS, Widths
+
+
+@MODELS.register("compact_cnn")
+def compact_cnn(
+    input_shape: Shape = (64, None, 1),
+    num_classes: int = 10,
+    *,
+    filters: Widths = (16, 32, 48, 64, 96),
+    band_stride: PositiveInt = 1,
+    contrast: bool = True,
+    dropout: Share = 0.2,
+) -> keras.Model:
+    """Dense 3x3 convolutions on unscaled log-mels, which fit 128 KB in int8.
+
+    Separable ones would hold more layers in the same bytes, but are slower both to train and to run.
+
+    Args:
+        filters: Each convolution's width. The first halves the frames, and those in the middle halve the map.
+        band_stride: The first convolution's. 2 halves the work.
+        contrast: Also show the network each band less its mean over time, which no device changes.
+    """
+    inputs = keras.Input(input_shape, name="features")
+    x = inputs * 0.25  # Log-mels spread over about four units, and their contrast over two.
+    if contrast:
+        x = ops.concatenate([x, 2 * (x - ops.mean(x, axis=2, keepdims=True))], axis=-1)
+    for number, width in enumerate(filters, 1):
+        strides = (band_stride, 2) if number == 1 else 1
+        x = keras.layers.Conv2D(width, 3, strides, "same", **he_kernel(0), name=f"conv{number}")(x)
+        if 1 < number < len(filters):  # Ahead of the normalisation, which then has a quarter of the work.
+            x = keras.layers.MaxPooling2D(2, padding="same")(x)
+        x = keras.layers.ReLU()(FusedBatchNormalization(momentum=0.9, name=f"norm{number}")(x))
+    over_time = ops.mean(ops.cast(x, "float32"), axis=1)
+    x = ops.mean(over_time, axis=1) + ops.max(over_time, axis=1)  # A scene is in the mean, an event in the maximum.
+    x = keras.layers.Dropout(dropout, dtype="float32")(x)
+    outputs = keras.layers.Dense(num_classes, "softmax", dtype="float32", name="probabilities")(x)
+    return keras.Model(inputs, outputs, name="compact_cnn")

@@ -1,0 +1,30 @@
+# Chosen on folds 1 and 2 of ESC-10, which has sound events, not scenes.
+description: Our best recipe for a few hundred recordings of your own; what `run --data` uses unless told otherwise
+seed: 0
+features:
+  name: log_mel
+  sample_rate_hz: 44100
+  fft_samples: 1024
+  hop_samples: 512
+  bands: 64
+  log_offset: 1e-4
+  deltas: false
+augmentations:
+  warp: {max_speed: 1.22, max_bands: 2}
+  gain: {max_decibels: 6.5, ripple_decibels: 4.3}
+  bandwidth: {probability: 0.3}
+  mix_sounds: {alpha: 1.0}
+  spec_augment: {probability: 1, max_frames: 24, max_bands: 8}
+model: compact_cnn
+training:
+  epochs: 500
+  batch_size: 32
+  learning_rate: 1e-2
+  crop_fraction: 0.5
+  circular_crops: true
+  balance_classes: true
+  loss: cross_entropy
+  optimizer: {name: adamw, weight_decay: 0.3}
+  schedule: {name: cosine, warmup_epochs: 25}
+export: {precision: int8}
+budget: dcase2021

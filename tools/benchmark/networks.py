@@ -1,0 +1,23 @@
+"""The bundled experiments' models, as they are or from Keras' own layers."""
+
+from typing import Any
+
+
+def built(experiment: str, seconds: float, classes: int = 10, *, cropped: bool = False) -> tuple[Any, tuple[int, ...]]:
+    """The untrained model, and the shape of a whole clip or of a training crop."""
+    from asc_keras.experiment import load_experiment
+    from asc_keras.features import front_end_from
+    from asc_keras.models import MODELS
+
+    settings = load_experiment(experiment)
+    bands, frames, channels = front_end_from(settings.features.model_dump()).input_shape(seconds)
+    shape = (bands, int(frames * settings.training.crop_fraction) if cropped else frames, channels)
+    return MODELS.bind(settings.model.name, settings.model.options)(shape, classes), shape
+
+
+def use_stock_layers() -> None:
+    """For the rest of the process, our faster layers compute as the Keras layers that they extend."""
+    from asc_keras import layers
+
+    for ours in (layers.FusedBatchNormalization, layers.PointwiseConv2D, layers.UnevenDepthwiseConv2D):
+        del ours.call
