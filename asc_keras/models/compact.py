@@ -2,7 +2,6 @@
 
 import keras
 from keras import ops
-from pydantic import PositiveInt
 
 from asc_keras.common.settings import Share
 from asc_keras.layers import FusedBatchNormalization
@@ -16,7 +15,6 @@ def compact_cnn(
     num_classes: int = 10,
     *,
     filters: Widths = (16, 32, 48, 64, 96),
-    band_stride: PositiveInt = 1,
     contrast: bool = True,
     dropout: Share = 0.2,
 ) -> keras.Model:
@@ -25,8 +23,7 @@ def compact_cnn(
     Separable ones would hold more layers in the same bytes, but are slower both to train and to run.
 
     Args:
-        filters: Each convolution's width. The first halves the frames, and those in the middle halve the map.
-        band_stride: The first convolution's. 2 halves the work.
+        filters: Each convolution's width. All but the last halve the map.
         contrast: Also show the network each band less its mean over time, which no device changes.
     """
     inputs = keras.Input(input_shape, name="features")
@@ -34,8 +31,7 @@ def compact_cnn(
     if contrast:
         x = ops.concatenate([x, 2 * (x - ops.mean(x, axis=2, keepdims=True))], axis=-1)
     for number, width in enumerate(filters, 1):
-        strides = (band_stride, 2) if number == 1 else 1
-        x = keras.layers.Conv2D(width, 3, strides, "same", **he_kernel(0), name=f"conv{number}")(x)
+        x = keras.layers.Conv2D(width, 3, 2 if number == 1 else 1, "same", **he_kernel(0), name=f"conv{number}")(x)
         if 1 < number < len(filters):  # Ahead of the normalisation, which then has a quarter of the work.
             x = keras.layers.MaxPooling2D(2, padding="same")(x)
         x = keras.layers.ReLU()(FusedBatchNormalization(momentum=0.9, name=f"norm{number}")(x))
