@@ -2,7 +2,7 @@
 
 from asc_keras.layers.attention import CBAM, ChannelAttention, SpatialAttention
 from asc_keras.layers.channels import ChannelShuffle, GlobalResponseNormalization
-from asc_keras.layers.convolution import DSCUnit, PointwiseConv2D, UnevenDepthwiseConv2D
+from asc_keras.layers.convolution import DSCUnit, FastDepthwiseConv2D, PointwiseConv2D
 from asc_keras.layers.frequency import FrequencySplit, ResidualNormalization, SubSpectralNormalization
 from asc_keras.layers.normalization import FusedBatchNormalization
 from asc_keras.layers.residual import ResidualBlockA, ResidualBlockB
@@ -12,6 +12,7 @@ __all__ = [
     "ChannelAttention",
     "ChannelShuffle",
     "DSCUnit",
+    "FastDepthwiseConv2D",
     "FrequencySplit",
     "FusedBatchNormalization",
     "GlobalResponseNormalization",
@@ -21,5 +22,4 @@ __all__ = [
     "ResidualNormalization",
     "SpatialAttention",
     "SubSpectralNormalization",
-    "UnevenDepthwiseConv2D",
 ]

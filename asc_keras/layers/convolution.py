@@ -41,20 +41,28 @@ class PointwiseConv2D(keras.layers.Conv2D):
 
 
 @keras.saving.register_keras_serializable(package="asc_keras")
-class UnevenDepthwiseConv2D(keras.layers.DepthwiseConv2D):
-    """A depthwise convolution with another stride on each axis, which TensorFlow's own kernel refuses.
+class FastDepthwiseConv2D(keras.layers.DepthwiseConv2D):
+    """`keras.layers.DepthwiseConv2D`, for two cases that TensorFlow's kernels refuse or are slow at.
 
-    It takes no padding, bias or activation.
+    They are another stride on each axis with "valid" padding, and a depth multiplier. With a bias, an activation
+    or dilation, this is Keras' layer.
     """
 
     def call(self, inputs: Any, training: bool | None = None) -> Any:
-        if keras.backend.backend() != "tensorflow":
+        is_plain = not self.use_bias and self.activation is keras.activations.linear and self.dilation_rate == (1, 1)
+        if keras.backend.backend() != "tensorflow" or not is_plain or self.data_format != "channels_last":
             return super().call(inputs)
         import tensorflow as tf
 
-        if training:  # Groups have no gradient on a CPU, so every position is computed and some are dropped.
-            return ops.depthwise_conv(inputs, self.kernel)[:, :: self.strides[0], :: self.strides[1]]
-        return tf.nn.conv2d(inputs, ops.reshape(self.kernel, (*self.kernel_size, 1, -1)), self.strides, "VALID")
+        if self.strides[0] != self.strides[1] and self.padding == "valid":
+            if training:  # Groups have no gradient on a CPU. A pool drops positions ten times faster than a slice.
+                return tf.nn.avg_pool2d(ops.depthwise_conv(inputs, self.kernel), 1, self.strides, "VALID")
+            return tf.nn.conv2d(inputs, ops.reshape(self.kernel, (*self.kernel_size, 1, -1)), self.strides, "VALID")
+        if training and self.depth_multiplier > 1:  # A dense kernel, mostly zeros, is four times as fast.
+            channels = inputs.shape[-1]
+            spread = ops.expand_dims(self.kernel, 3) * ops.eye(channels, dtype=self.compute_dtype)[..., None]
+            return ops.conv(inputs, ops.reshape(spread, (*self.kernel_size, channels, -1)), self.strides, self.padding)
+        return super().call(inputs)
 
 
 @keras.saving.register_keras_serializable(package="asc_keras")

@@ -26,7 +26,7 @@ class FusedBatchNormalization(keras.layers.BatchNormalization):
         channels = inputs.shape[-1]
         gamma = self.gamma.value if self.scale else ops.ones(channels, "float32")
         beta = self.beta.value if self.center else ops.zeros(channels, "float32")
-        if channels % _VECTOR_CHANNELS:
+        if channels < _VECTOR_CHANNELS:
             outputs, mean, variance = _by_rows(ops.cast(inputs, "float32"), gamma, beta, self.epsilon)
         else:
             outputs, mean, variance = _fused(ops.cast(inputs, self.compute_dtype), gamma, beta, self.epsilon)
@@ -47,6 +47,14 @@ class FusedBatchNormalization(keras.layers.BatchNormalization):
 def _fused(x: Any, gamma: Any, beta: Any, epsilon: float) -> tuple[Any, Any, Any]:
     import tensorflow as tf
 
+    if spare := -(channels := x.shape[-1]) % _VECTOR_CHANNELS:
+        # As a matrix, since TensorFlow pads and slices four axes value by value.
+        rows = tf.reshape(x, (-1, channels))
+        rows = tf.concat([rows, tf.zeros((tf.shape(rows)[0], spare), x.dtype)], 1)
+        widened = tf.reshape(rows, (*ops.shape(x)[:-1], channels + spare))
+        outputs, mean, variance = _fused(widened, tf.pad(gamma, [(0, spare)]), tf.pad(beta, [(0, spare)]), epsilon)
+        rows = tf.split(tf.reshape(outputs, (-1, channels + spare)), [channels, spare], 1)[0]
+        return tf.reshape(rows, ops.shape(x)), mean[:channels], variance[:channels]
     outputs, mean, variance = tf.compat.v1.nn.fused_batch_norm(x, gamma, beta, epsilon=epsilon)
     count = ops.cast(ops.size(x) // x.shape[-1], "float32")
     return outputs, mean, variance * (count - 1) / count  # The kernel divides by n - 1, Keras by n.

@@ -4,7 +4,7 @@ from typing import Any
 
 import keras
 
-from asc_keras.layers import FusedBatchNormalization, UnevenDepthwiseConv2D
+from asc_keras.layers import FastDepthwiseConv2D, FusedBatchNormalization
 
 Pair = tuple[int, int]
 
@@ -33,8 +33,7 @@ def convolution(
     }
     if not depthwise:
         return keras.layers.Conv2D(filters, size, strides, **options)(x)
-    kind = keras.layers.DepthwiseConv2D if strides[0] == strides[1] else UnevenDepthwiseConv2D
-    return kind(size, strides, depth_multiplier=filters // x.shape[-1], **options)(x)
+    return FastDepthwiseConv2D(size, strides, depth_multiplier=filters // x.shape[-1], **options)(x)
 
 
 def normalized(x: Any, name: str, dtype: str | None = None) -> Any:

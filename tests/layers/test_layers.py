@@ -19,7 +19,7 @@ def outputs_and_gradients(layer, x):
 
 
 @pytest.mark.parametrize("affine", [True, False])
-@pytest.mark.parametrize("shape", [(4, 5, 7, 3), (2, 3, 3, 16), (1, 1, 1, 16), (6, 10)])
+@pytest.mark.parametrize("shape", [(4, 5, 7, 3), (2, 3, 3, 16), (1, 1, 1, 16), (2, 3, 3, 24), (6, 10)])
 def test_fused_normalization_trains_as_keras_own(shape, affine):
     pair = [
         kind(center=affine, scale=affine, momentum=0.5)
@@ -31,6 +31,23 @@ def test_fused_normalization_trains_as_keras_own(shape, affine):
         as_if_trained(layer)
     for ours, theirs in zip(*(outputs_and_gradients(layer, x) for layer in pair), strict=True):
         np.testing.assert_allclose(ours, theirs, atol=2e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"depth_multiplier": 4, "strides": 2}, {"depth_multiplier": 2, "use_bias": True}],
+)
+def test_the_fast_depthwise_convolution_trains_as_keras_own(options):
+    options = {"kernel_size": 3, "padding": "same", "use_bias": False} | options
+    pair, x = (
+        [kind(**options) for kind in (layers.FastDepthwiseConv2D, keras.layers.DepthwiseConv2D)],
+        noise(2, 5, 6, 3),
+    )
+    for layer in pair:
+        layer(x)
+        layer.set_weights(pair[0].get_weights())
+    for ours, theirs in zip(*(outputs_and_gradients(layer, x) for layer in pair), strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=1e-5)
 
 
 def test_raw_features_are_normalized_before_they_are_rounded_to_bfloat16():
@@ -69,7 +86,7 @@ EXAMPLES = [
     lambda: layers.GlobalResponseNormalization(),
     lambda: layers.ResidualNormalization(shortcut=0.3),
     lambda: layers.SubSpectralNormalization(7, epsilon=0.1),
-    lambda: layers.UnevenDepthwiseConv2D(3, (1, 2), use_bias=False),
+    lambda: layers.FastDepthwiseConv2D(3, (1, 2), use_bias=False),
     lambda: layers.DSCUnit(8, kernel_size=5, relu=False, affine=False, l2=0.1),
     lambda: layers.FrequencySplit([3]),
     lambda: layers.FusedBatchNormalization(epsilon=0.1),

@@ -38,7 +38,7 @@ def test_global_response_normalization_scales_by_each_channels_share_of_the_norm
 @pytest.mark.parametrize("training", [True, False])
 @pytest.mark.parametrize("strides", [(1, 2), (2, 1)])
 def test_uneven_strides_are_scipys_correlation_with_positions_dropped(strides, training):
-    layer, x = layers.UnevenDepthwiseConv2D(3, strides, use_bias=False), noise(1, 8, 9, 2)
+    layer, x = layers.FastDepthwiseConv2D(3, strides, use_bias=False), noise(1, 8, 9, 2)
     y = layer(x, training=training)
     for channel in range(2):
         whole = scipy.signal.correlate2d(x[0, ..., channel], layer.kernel.numpy()[..., channel, 0], "valid")
@@ -49,7 +49,7 @@ def test_uneven_strides_need_no_onednn():
     code = """
 import keras, numpy as np
 from asc_keras import layers
-model = keras.Sequential([layers.UnevenDepthwiseConv2D(3, (1, 2), use_bias=False)])
+model = keras.Sequential([layers.FastDepthwiseConv2D(3, (1, 2), use_bias=False)])
 model.compile("sgd", "mse")
 x = np.ones((2, 5, 5, 4), "f")
 model.train_on_batch(x, model.predict(x, verbose=0))

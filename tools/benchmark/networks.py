@@ -19,5 +19,5 @@ def use_stock_layers() -> None:
     """For the rest of the process, our faster layers compute as the Keras layers that they extend."""
     from asc_keras import layers
 
-    for ours in (layers.FusedBatchNormalization, layers.PointwiseConv2D, layers.UnevenDepthwiseConv2D):
+    for ours in (layers.FusedBatchNormalization, layers.PointwiseConv2D, layers.FastDepthwiseConv2D):
         del ours.call
