@@ -1,8 +1,8 @@
 """What a run leaves on disk."""
 
 import json
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -117,15 +117,22 @@ class RunFolder:
         table = _read_texts(self.predictions)
         return table.astype({name: float for name in table.columns if name.startswith("p(")})
 
-    def check_usable(self, experiment: Experiment) -> None:
-        """Refuse, before any work, a folder that holds something else. A setting left open matches any."""
+    def check_usable(self, experiment: Experiment, completed: Callable[[Experiment], Experiment]) -> None:
+        """Refuse, before any work, a folder that holds something else. A setting left open matches any.
+
+        Args:
+            completed: Fills in the options that a part has gained since the run was made.
+        """
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"{self.path}: is a file; give a folder as --out")
         if "format" not in self.facts():
             if taken := [path.name for path in vars(self).values() if path != self.path and path.exists()]:
                 raise InputError(f"{self.path}: is no run but holds {taken[0]}; choose another --out")
         elif self._holds_work():
-            for key, (earlier, now) in differences(load_experiment(self.experiment), experiment).items():
+            stored = load_experiment(self.experiment)
+            with suppress(InputError):  # It names a plugin's part, and so differs anyway.
+                stored = completed(stored)
+            for key, (earlier, now) in differences(stored, experiment).items():
                 # Precomputed features come from their files, whatever the weights.
                 is_moot = (key, experiment.features.name) == ("features.weights_hash", "openl3_npz")
                 if not (is_moot or (key in LEARNT and now is None)):
@@ -144,8 +151,7 @@ class RunFolder:
             yield
 
     def begin(self, experiment: Experiment, clips: pd.DataFrame, own_code: str) -> None:
-        """Write down what the run is, unless the folder holds work on anything else."""
-        self.check_usable(experiment)
+        """Write down what the run is, unless the folder holds work on other data or code."""
         identity = {
             "data": _data_digest(clips),
             "plugin code": _digest(own_code),

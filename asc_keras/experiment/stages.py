@@ -124,7 +124,7 @@ def _run_one(settings: Experiment, folder: RunFolder) -> None:
     hardware = parts.hardware(settings)
     _check_early(settings, front_end)
     if hardware.is_chief:
-        folder.check_usable(settings)
+        folder.check_usable(settings, parts.with_all_options)
     clips = split_clips(settings, Clips.extract(table, front_end))
     for line in clips.survey().lines():
         note(line)
@@ -133,6 +133,7 @@ def _run_one(settings: Experiment, folder: RunFolder) -> None:
         train_if_needed(settings, front_end, clips, folder, hardware)
         return
     with folder.held():
+        folder.check_usable(settings, parts.with_all_options)  # Now with what was learnt, and under the lock.
         folder.begin(settings, clips.table, parts.own_code(settings))
         train_if_needed(settings, front_end, clips, folder, hardware)
         finish(settings, front_end, clips, folder)

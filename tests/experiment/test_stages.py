@@ -4,12 +4,13 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 from helpers import tone, write_tones, write_wav
 from sklearn.metrics import log_loss
 
 import asc_keras
 from asc_keras import CheckFailed, InputError, datasets
-from asc_keras.experiment import load_experiment
+from asc_keras.experiment import RunFolder, load_experiment
 
 ONE_EPOCH = {"training.epochs": 1}
 
@@ -143,3 +144,11 @@ def test_evaluate_leaves_out_a_trained_subfolder_but_not_its_namesake_elsewhere(
     record("first", 10)
     record("second", 20)
     assert [asc_keras.evaluate(run, tmp_path / root)["clips"] for root in ("first", "second")] == [4, 4]
+
+
+def test_a_run_from_before_an_option_existed_is_still_its_own(quick_run, quick_yaml, tones, tmp_path):
+    run = RunFolder(shutil.copytree(quick_run, tmp_path / "run"))
+    settings = yaml.safe_load(run.experiment.read_text())
+    del settings["features"]["triangles"], settings["augmentations"]["spec_augment"]["masks"], settings["compression"]
+    run.experiment.write_text(yaml.safe_dump(settings))
+    assert asc_keras.run(quick_yaml, data=tones, out=run).scores == quick_run.scores
