@@ -69,7 +69,7 @@ def parser() -> argparse.ArgumentParser:
 
     size = command("size", "count values, bytes and MACs; exit with 1 if over budget")
     size.add_argument("model", help=f"{_MODEL}, or a model's name")
-    size.add_argument("--rules", help="dcase2020 to dcase2025 (default: dcase2021, unless limits are given)")
+    size.add_argument("--rules", help="a year's, such as dcase2024 (default: dcase2021, unless limits are given)")
     size.add_argument("--max-bytes", type=int, metavar="N", help="a limit of your own")
     size.add_argument("--max-macs", type=int, metavar="N", help="a limit of your own")
     size.add_argument("--precision", choices=_PRECISIONS, help="of a Keras model (default: float16)")
@@ -78,7 +78,7 @@ def parser() -> argparse.ArgumentParser:
     export = command("export", "write a checked .tflite file")
     export.add_argument("model", help="a run folder or a .keras file")
     export.add_argument("--out", required=True, metavar="FILE", help="the file to write")
-    export.add_argument("--precision", choices=_PRECISIONS, default="float16", help="(default: %(default)s)")
+    export.add_argument("--precision", choices=_PRECISIONS, help="(default: the run's, or float16)")
     export.add_argument(
         "--input", choices=["features", "waveform"], default="features", help="what it takes (default: %(default)s)"
     )
@@ -105,7 +105,7 @@ def parser() -> argparse.ArgumentParser:
     submit.add_argument("run", help="a run folder")
     submit.add_argument("--data", required=True, metavar="PATH", help="the evaluation set")
     submit.add_argument("--out", required=True, metavar="FOLDER", help="where to write task1/LABEL/")
-    submit.add_argument("--year", type=int, choices=range(2020, 2026), help="(default: the run's budget's)")
+    submit.add_argument("--year", type=int, help="(default: the run's budget's)")
     submit.add_argument("--author", action="append", default=[], help='"Lastname, Firstname, email, Institute"')
     submit.add_argument("--label", help="such as Lastname_Institute_task1a_1 (default: from the first author)")
     submit.add_argument("--results", metavar="RUN", help="the run whose scores to report, if RUN was --final")

@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from asc_keras.complexity.tally import LayerTally, Role, Tally, Weights
-from asc_keras.models.tracing import all_layers, traced
+from asc_keras.models.tracing import all_layers, filled, traced
 
 _UNCOUNTED = (
     "Backprop",
@@ -25,9 +25,12 @@ _UNCOUNTED = (
 )
 
 
-def tally_model(model: keras.Model, precision: str, input_shape: tuple[int, ...] | None, open_frames: int) -> Tally:
+def tally_model(
+    model: keras.Model, precision: str, input_shape: tuple[int, ...] | None, usual: tuple[int, ...]
+) -> Tally:
+    """Without `input_shape`, an open axis takes its size in the `usual` shape."""
     if input_shape is None and (inputs := getattr(model, "inputs", None)):
-        input_shape = tuple(size or open_frames for size in inputs[0].shape[1:])
+        input_shape = filled(inputs[0].shape[1:], usual)
     graph = traced(model, input_shape).graph
     counter = _Counter(model, graph, precision)
     for operation in graph.get_operations():

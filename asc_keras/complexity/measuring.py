@@ -39,7 +39,7 @@ def measure(
 
         if (planned := precision or budget.precision or "float16") not in get_args(Precision):
             raise InputError(f"precision is {planned}; {suggest(planned, get_args(Precision))}")
-        tally = tally_model(model, planned, input_shape, LogMel().input_shape(budget.seconds or 10)[1])
+        tally = tally_model(model, planned, input_shape, LogMel().input_shape(budget.seconds or 10))
     costs = (_cost(layer, tally, budget) for layer in tally.layers)
     return Complexity(
         budget,

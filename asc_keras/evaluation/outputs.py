@@ -133,7 +133,7 @@ def _read_table(text: str, reference: pd.DataFrame, *, whole: bool) -> Output:
 def _matching_rows(names: pd.Series, wanted: pd.Series, whole: bool) -> np.ndarray:
     """By base name, or with as many folders as it takes to tell the reference's files apart."""
     depth = 1
-    while (expected := _endings(wanted, depth)).has_duplicates:
+    while (expected := _endings(wanted, depth)).nunique() < _endings(wanted, 0).nunique():
         depth += 1
     given, rows = _endings(names, depth), np.arange(len(names))
     if not whole:

@@ -1,6 +1,6 @@
 """An experiment's clips: listed, extracted and split."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -27,6 +27,7 @@ class Clips:
 
     table: pd.DataFrame
     stored: list[StoredClip]
+    front_end: FrontEnd
 
     @classmethod
     def extract(cls, table: pd.DataFrame, front_end: FrontEnd) -> Self:
@@ -37,19 +38,20 @@ class Clips:
             "audio_hash": [clip.audio_hash for clip in stored],
             "features_hash": [f"x{clip.checksum:x}" for clip in stored],
         }
-        return cls(table.assign(**hashes), stored)
+        return cls(table.assign(**hashes), stored, front_end)
 
     def __len__(self) -> int:
         return len(self.table)
 
     def where(self, keep: pd.Series) -> Self:
-        return type(self)(self.table[keep], [self.stored[row] for row in np.flatnonzero(keep)])
+        return replace(self, table=self.table[keep], stored=[self.stored[row] for row in np.flatnonzero(keep)])
 
     def side(self, name: str) -> Self:
         return self.where(self.table.split == name)
 
-    def of_at_least(self, seconds: float, front_end: FrontEnd) -> Self:
-        return type(self)(self.table, clips_of_at_least(seconds, front_end, self.table.filename.tolist(), self.stored))
+    def of_at_least(self, seconds: float) -> Self:
+        files = self.table.filename.tolist()
+        return replace(self, stored=clips_of_at_least(seconds, self.front_end, files, self.stored))
 
     def survey(self) -> datasets.Survey:
         return datasets.survey(self.table, [clip.seconds for clip in self.stored])
@@ -118,4 +120,4 @@ def split_clips(experiment: Experiment, clips: Clips) -> Clips:
     is_drawn = settings.fold is None and not datasets.has_split(clips.table)
     if is_drawn and (earlier := starting_run(experiment)):
         table = with_sides_of(earlier, table)
-    return Clips(table, clips.stored)
+    return replace(clips, table=table)

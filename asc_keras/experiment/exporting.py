@@ -14,12 +14,13 @@ from asc_keras.common.files import PathLike
 from asc_keras.common.progress import note
 from asc_keras.complexity import Precision
 from asc_keras.experiment.data import Clips
-from asc_keras.experiment.embeddings import embedding_model, has_weights
+from asc_keras.experiment.embeddings import write_embedding
 from asc_keras.experiment.loading import load_experiment
 from asc_keras.experiment.opening import input_shape_for, keras_classifier, open_keras, run_of
 from asc_keras.experiment.run_folder import RunFolder
+from asc_keras.experiment.schema import Experiment
 from asc_keras.features import OpenL3
-from asc_keras.runtime import Classifier, ModelCard, embedding
+from asc_keras.runtime import Classifier, ModelCard
 from asc_keras.runtime.card import InputForm
 from asc_keras.store import clips_of_at_least, content_hashes
 
@@ -44,29 +45,34 @@ def export_model(
     model: PathLike,
     out: PathLike,
     *,
-    precision: Precision = "float16",
+    precision: Precision | None = None,
     input: InputForm = "features",
     seconds: float | None = None,
     data: PathLike | None = None,
 ) -> Exported:
-    """Write a `.tflite` file, calibrated and checked on training clips: those of `data`, or the run's own."""
+    """Write a `.tflite` file, calibrated and checked on training clips: those of `data`, or the run's own.
+
+    Args:
+        precision: By default the run's, in which it met its budget, or else float16.
+    """
     out = Path(out)
     if out.suffix != ".tflite":
         raise InputError(f"{out}: does not end in .tflite; give such a name as --out")
     if (owner := run_of(out)) and out.name == owner.tflite_model.name:
         raise InputError(f"{out}: is the file that a run's scores belong to; choose another --out")
     network, card = open_keras(model)
+    run = run_of(model)
+    settings = load_experiment(run.experiment) if run else Experiment()
+    precision = precision or settings.export.precision
     shape = input_shape_for(network, card.front_end if card else None, seconds)
     if card is None:
         return _export_foreign(network, out, precision, input, shape, data)
     card = replace(card, seconds=seconds or card.seconds, input=input)
-    run = run_of(model)
     training, test = _training_and_test(run, data, card)
-    has_mac_limit = run is not None and load_experiment(run.experiment).rules().max_macs is not None
-    exported = write_tflite(network, card, out, precision, training, spare_macs=has_mac_limit)
+    exported = write_tflite(network, card, out, precision, training, spare_macs=settings.rules().max_macs is not None)
     if precision != "int8" or test.empty:
         return exported
-    clips = Clips.extract(test, card.front_end).of_at_least(card.seconds, card.front_end)
+    clips = Clips.extract(test, card.front_end).of_at_least(card.seconds)
     pair = (Classifier(out), keras_classifier(network, card))
     accuracy, float_accuracy = (clips.score(each)[0]["accuracy"] for each in pair)
     return replace(exported, accuracy=accuracy, float_accuracy=float_accuracy)
@@ -91,7 +97,7 @@ def write_tflite(
         examples = [next(card.inputs(audio.stream(name, front_end.sample_rate_hz))).copy() for name in files]
     else:
         if isinstance(front_end, OpenL3):
-            _write_embedding(front_end, path, files)
+            write_embedding(front_end, path, files)
         examples = [
             next(front_end.windows(clip, card.input_shape[1]))
             for clip in clips_of_at_least(card.seconds, front_end, files)
@@ -101,7 +107,7 @@ def write_tflite(
         path,
         precision,
         labels=card.labels,
-        front_end=front_end.model_copy(update={"weights": None}) if isinstance(front_end, OpenL3) else front_end,
+        front_end=front_end.portable(),
         seconds=card.seconds,
         input=card.input,
         examples=examples or None,
@@ -110,19 +116,6 @@ def write_tflite(
     checked_on = f"{export.examples} clips" if examples else "noise, for want of clips (pass --data)"
     note(f"{path}: {export.file_bytes:,} B, within {export.largest_difference:.1g} of Keras on {checked_on}")
     return Exported(path, export.file_bytes, export.largest_difference)
-
-
-def _write_embedding(front_end: OpenL3, model_path: Path, files: Sequence[str]) -> None:
-    from asc_keras.export import to_tflite
-
-    if front_end.precomputed_suffix and not has_weights(front_end):
-        note("without OpenL3's weights there is no embedding network to export, so the model takes .npz files only")
-        return
-    path, recordings = embedding.embedding_path(model_path), [] if front_end.precomputed_suffix else files[:3]
-    examples = [next(front_end.spectrograms(audio.stream(name, front_end.sample_rate_hz)))[-1] for name in recordings]
-    metadata = {embedding.ENTRY: embedding.network_id(front_end)}
-    export = to_tflite(embedding_model(front_end), path, "float16", examples=examples or None, metadata=metadata)
-    note(f"{path}: {export.file_bytes:,} B; OpenL3's weights (CC BY 4.0), converted to float16")
 
 
 def _export_foreign(

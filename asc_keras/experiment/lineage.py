@@ -12,8 +12,6 @@ from asc_keras.experiment.run_folder import RunFolder
 from asc_keras.experiment.schema import Experiment
 from asc_keras.store import content_hashes
 
-_PRETRAINED = {"imagenet_resnet18": "ImageNet", "openl3": "OpenL3", "openl3_npz": "OpenL3"}
-
 
 def runs_at(path: str, fold: int | None) -> list[RunFolder]:
     """A run, or those under a summary. Of a summary over folds, only the ones that were tested on `fold`."""
@@ -62,13 +60,12 @@ def check_unseen(settings: Experiment, test: pd.DataFrame) -> None:
             )
 
 
-def record(settings: Experiment, folder: RunFolder) -> None:
+def record(settings: Experiment, folder: RunFolder, pretrained: list[str]) -> None:
     """Write down what the run inherits, so that it outlives the runs that it came from."""
     runs = sources(settings)
-    own = [_PRETRAINED[name] for name in (settings.model.name, settings.features.name) if name in _PRETRAINED]
     files = [*(str(each.keras_model) for each in runs), *filter(is_table, settings.distillation.teachers)]
     folder.inherit(
         [each.seen() for each in runs],
-        pretrained=sorted({*own, *(name for each in runs for name in each.facts().get("pretrained", []))}),
+        pretrained=sorted({*pretrained, *(name for each in runs for name in each.facts().get("pretrained", []))}),
         source_hashes=list(map(str, content_hashes(files))),
     )

@@ -20,6 +20,7 @@ _PATHS = (
     "split.train_list",
     "features.weights",
     "augmentations.impulse_responses.folder",
+    "model.weights_file",
     "training.start_from",
     "distillation.teachers",
 )

@@ -59,6 +59,8 @@ def input_shape_for(
     model: "keras.Model", front_end: FrontEnd | None, seconds: float | None, otherwise: float | None = None
 ) -> tuple[int, ...] | None:
     """The model's input shape, with what it leaves open set for `seconds` of audio, or `otherwise`, or 10."""
+    from asc_keras.models.tracing import filled
+
     if len(getattr(model, "inputs", None) or []) != 1:
         return None
     if seconds is not None and not 0 < seconds <= MAX_CLIP_SECONDS:
@@ -67,6 +69,4 @@ def input_shape_for(
     features = (front_end or LogMel()).input_shape(seconds or otherwise or 10)
     if None not in shape and seconds is not None and shape != features:
         raise InputError(f"the model takes only {shape}; leave out --seconds")
-    if len(shape) != len(features):
-        return tuple(size or features[1] for size in shape)
-    return tuple(size or filled for size, filled in zip(shape, features, strict=True))
+    return filled(shape, features)

@@ -1,32 +1,20 @@
 """From the names in an experiment to the things that they stand for. This loads TensorFlow."""
 
-import re
-import tempfile
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 from typing import Any
 
-import keras
-import numpy as np
-
-from asc_keras.common.errors import InputError, about
+from asc_keras.common.errors import InputError
 from asc_keras.common.progress import hushed
 from asc_keras.common.registry import Registry, is_built_in, source_of
 from asc_keras.experiment.fine_tuning import starting_from
 from asc_keras.experiment.lineage import starting_run
 from asc_keras.experiment.schema import Choice, Compression, Experiment
-from asc_keras.export import forward_function, load_keras, save_keras
-from asc_keras.export.conversion import convert
-from asc_keras.export.verification import gives_probabilities
 from asc_keras.features import FRONT_ENDS
 from asc_keras.models import MODELS
-from asc_keras.models.tracing import traced
-from asc_keras.pipeline import AUGMENTATIONS, Augmentation
+from asc_keras.pipeline import AUGMENTATIONS, Augmentation, TrainingBatches
 from asc_keras.runtime import ModelCard
 from asc_keras.training import LOSSES, OPTIMIZERS, SCHEDULES, Distillation, Hardware, MagnitudePruning, Recipe
-
-Shape = tuple[int, int, int]
 
 
 def with_all_options(experiment: Experiment) -> Experiment:
@@ -45,6 +33,12 @@ def own_code(experiment: Experiment) -> str:
     return "".join(source_of(registry[choice.name]) for _, registry, choice in _choices(experiment))
 
 
+def pretrained(experiment: Experiment) -> list[str]:
+    """The names of outside weights, which a part declares in its attribute `pretrained`."""
+    chosen = [registry[choice.name] for _, registry, choice in _choices(experiment)]
+    return [name for part in chosen if (name := getattr(part, "pretrained", None))]
+
+
 def augmentations(experiment: Experiment) -> list[Augmentation]:
     return [AUGMENTATIONS.bind(name, options) for name, options in experiment.augmentations.items()]
 
@@ -58,15 +52,10 @@ def hardware(experiment: Experiment) -> Hardware:
         return Hardware.choose(training.device, precision, compiled)
 
 
-def distillation(experiment: Experiment) -> Distillation | None:
-    settings = experiment.distillation
-    return Distillation(settings.temperature, settings.label_weight) if settings.teachers else None
-
-
-def recipe(experiment: Experiment, card: ModelCard, crop_shape: Shape, steps_per_epoch: int) -> Recipe:
-    training = experiment.training
+def recipe(experiment: Experiment, card: ModelCard, batches: TrainingBatches) -> Recipe:
+    training, teaching = experiment.training, experiment.distillation
     input_shape = tuple(
-        size if size == other else None for size, other in zip(card.input_shape, crop_shape, strict=True)
+        size if size == other else None for size, other in zip(card.input_shape, batches.example_shape, strict=True)
     )
     build, earlier = partial(_bound(MODELS, experiment.model), input_shape), starting_run(experiment)
     schedule = _bound(SCHEDULES, training.schedule)
@@ -79,32 +68,10 @@ def recipe(experiment: Experiment, card: ModelCard, crop_shape: Shape, steps_per
         seed=experiment.seed,
         tensorboard=training.tensorboard,
         validate_every=training.validate_every,
-        distillation=distillation(experiment),
-        pruning=_pruning(experiment.compression, training.epochs * steps_per_epoch),
+        distillation=Distillation(teaching.temperature, teaching.label_weight) if teaching.teachers else None,
+        pruning=_pruning(experiment.compression, training.epochs * batches.steps_per_epoch),
         quantization_aware=experiment.compression.quantization_aware,
     )
-
-
-def trial_model(experiment: Experiment, recipe: Recipe, card: ModelCard, crop_shape: Shape) -> keras.Model:
-    """An untrained model, once it has shown that it will get through training and all that follows."""
-    name, classes = experiment.model.name, len(card.labels)
-    with about(f"model {name}, on training.crop_fraction of clip_seconds"):
-        try:
-            model = recipe.build()
-        except ValueError as error:  # Keras wraps a layer's own message in lines of its own.
-            reason = re.search(r"\x1b\[1m(.*?)\x1b\[0m", str(error), re.DOTALL)
-            text = " ".join((reason[1] if reason else str(error)).split())
-            hint = "; a model of fixed length needs training.crop_fraction: 1" if "None" in text else ""
-            raise InputError(f"cannot be built: {text}{hint}") from None
-        output = forward_function(model, crop_shape)(np.random.default_rng(0).standard_normal(crop_shape))
-    if output.shape != (classes,) or not gives_probabilities(output):
-        raise InputError(f"model: {name} does not give {classes} probabilities; end it with a softmax over the classes")
-    if not is_built_in(MODELS[name]):
-        with tempfile.TemporaryDirectory() as folder:
-            save_keras(model, path := Path(folder, f"{model.name}.keras"), card)
-            with about(f"model {name} would not survive saving and export"):
-                convert(traced(load_keras(path), card.input_shape))
-    return model
 
 
 def _pruning(settings: Compression, steps: int) -> MagnitudePruning | None:

@@ -8,33 +8,19 @@ from typing import Any
 
 import filelock
 import pandas as pd
-import xxhash
 
 import asc_keras
 from asc_keras.common.errors import InputError
 from asc_keras.common.files import PathLike, read_text, remove_unfinished, write_text
 from asc_keras.common.tables import unquoted, write_table
 from asc_keras.experiment import yaml_text
+from asc_keras.experiment.identity import LEARNT, data_digest, differences, digest
 from asc_keras.experiment.loading import load_experiment
 from asc_keras.experiment.schema import Experiment
 
 FORMAT = 1
 
-# Settings that may change on the way, and settings that a run fills in itself unless they are given.
-_FREE = (
-    "description",
-    "data",
-    "budget",
-    "budget.max_bytes",
-    "budget.max_macs",
-    "features.weights",
-    "split.train_list",
-    "training.tensorboard",
-    "training.device",
-    "training.compiled",
-)
-_IDENTITY = ["audio_hash", "features_hash", "label", "group"]
-LEARNT = ("clip_seconds", "features.band_means", "features.band_deviations")
+_CLIP_IDENTITY = ["audio_hash", "features_hash", "label", "group"]
 
 
 class RunFolder:
@@ -95,7 +81,7 @@ class RunFolder:
     def seen(self) -> pd.DataFrame:
         """What identifies each clip that the model learnt from, also through its teachers or its starting weights."""
         inherited = [_read_texts(self.inherited)] if self.inherited.exists() else []
-        return pd.concat([self.clips("train", "validation")[_IDENTITY], *inherited])
+        return pd.concat([self.clips("train", "validation")[_CLIP_IDENTITY], *inherited])
 
     def has_seen(self, clips: pd.DataFrame) -> pd.Series:
         """For each clip, whether it, a copy of it or its group is among `seen`."""
@@ -153,13 +139,15 @@ class RunFolder:
     def begin(self, experiment: Experiment, clips: pd.DataFrame, own_code: str) -> None:
         """Write down what the run is, unless the folder holds work on other data or code."""
         identity = {
-            "data": _data_digest(clips),
-            "plugin code": _digest(own_code),
+            "data": data_digest(clips),
+            "plugin code": digest(own_code),
         }
         if self._holds_work():
-            for name, digest in identity.items():
-                if self.facts()["identity"][name] != digest:
+            for name, value in identity.items():
+                if self.facts()["identity"][name] != value:
                     raise self._taken(f"other {name}")
+            if load_experiment(self.experiment).budget != experiment.budget:  # The file and the report depend on it.
+                self.tflite_model.unlink(missing_ok=True)
         else:
             write_json(self.record, {"format": FORMAT, "version": asc_keras.__version__, "identity": identity})
         write_text(self.experiment, yaml_text.dump(experiment.model_dump(mode="json")))
@@ -170,19 +158,6 @@ class RunFolder:
 
     def _taken(self, what: str) -> InputError:
         return InputError(f"{self.path}: holds a run with {what}; choose another --out, or delete that folder")
-
-
-def differences(one: Experiment, other: Experiment) -> dict[str, tuple[Any, Any]]:
-    """The settings that can change a result and differ, with both values."""
-    first, second = (dict(_flat(each.model_dump(mode="json"))) for each in (one, other))
-    pairs = {key: (first.get(key), second.get(key)) for key in first | second if key not in _FREE}
-    return {key: pair for key, pair in pairs.items() if pair[0] != pair[1]}
-
-
-def fingerprint(experiment: Experiment, clips: pd.DataFrame) -> str:
-    """The same wherever the same thing is trained."""
-    settings = [pair for pair in _flat(experiment.model_dump(mode="json")) if pair[0] not in _FREE]
-    return _digest(json.dumps(settings) + _data_digest(clips))
 
 
 def write_json(path: Path, values: Any) -> None:
@@ -208,23 +183,3 @@ def _read_json(path: Path) -> Any:
 
 def _read_texts(path: Path) -> pd.DataFrame:
     return pd.read_csv(path, dtype=str, keep_default_na=False).map(unquoted)
-
-
-def _data_digest(clips: pd.DataFrame) -> str:
-    return _digest(
-        "\0".join(cell for name in ("audio_hash", "label", "device", "split") for cell in clips[name].tolist())
-    )
-
-
-def _digest(text: str) -> str:
-    return xxhash.xxh3_128_hexdigest(text.encode())
-
-
-def _flat(values: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in values.items():
-        if isinstance(value, dict):
-            yield from _flat(value, f"{prefix}{key}.")
-            if key == "augmentations":  # Their order matters, and one may have no options.
-                yield key, list(value)
-        else:
-            yield prefix + key, value

@@ -11,7 +11,7 @@ from asc_keras.complexity.budgets import budget_of
 from asc_keras.features.front_end import MAX_CLIP_SECONDS
 from asc_keras.runtime.card import InputForm
 
-Fraction = Annotated[float, Field(ge=0, lt=1)]
+ShareBelowOne = Annotated[float, Field(ge=0, lt=1)]
 
 
 class Choice(Settings):
@@ -32,8 +32,8 @@ class Split(Settings):
     final: bool = Field(default=False, description="Train on every labelled clip, and write no scores.")
     train_list: str | None = Field(default=None, description="Train only on this list's clips, such as a 2024 subset.")
     device: str | None = Field(default=None, description="Train and test only on this recording device's clips.")
-    test_fraction: Fraction = Field(default=0.2, description="The share to test on, where the data has no split.")
-    validation_fraction: Fraction = Field(
+    test_fraction: ShareBelowOne = Field(default=0.2, description="The share to test on, where the data has no split.")
+    validation_fraction: ShareBelowOne = Field(
         default=0.0, description="The share of the training clips that chooses the epoch. With 0, the last one ships."
     )
     seed: NonNegativeInt = Field(default=0, description="Draws the split, which other seeds then leave alone.")
@@ -74,7 +74,7 @@ class Teaching(Settings):
 
 
 class Compression(Settings):
-    sparsity: Fraction = Field(default=0.0, description="The share of each kernel to prune.")
+    sparsity: ShareBelowOne = Field(default=0.0, description="The share of each kernel to prune.")
     pruning_begins: Share = Field(default=0.1, description="As a share of the run.")
     pruning_ends: Share = Field(default=0.7, description="As a share of the run; no earlier epoch ships.")
     quantization_aware: bool = Field(default=False, description="Fine-tune `training.start_from` as int8 computes it.")
@@ -86,7 +86,7 @@ class Compression(Settings):
         return self
 
 
-class Export(Settings):
+class ExportSettings(Settings):
     precision: Precision = Field(
         default="float16", description="Of the weights in `model.tflite`: also `int8` or `float32`."
     )
@@ -107,12 +107,14 @@ class Experiment(Settings):
         default=None, description="The exported input's length. By default the median training clip, at most 10 s."
     )
     features: Choice = Field(default=Choice(name="log_mel"), description="A front end and its options.")
-    augmentations: dict[str, dict[str, Any]] = Field(default={}, description="Options by name, applied in order.")
+    augmentations: dict[str, dict[str, Any]] = Field(
+        default={}, description="Options by name. Those that change the sound come first; then in order."
+    )
     model: Choice = Field(default=Choice(name="trident_resnet_a"), description="A model and its options.")
     training: Training = Training()
     distillation: Teaching = Teaching()
     compression: Compression = Compression()
-    export: Export = Export()
+    export: ExportSettings = ExportSettings()
     budget: str | Limits = Field(
         default="dcase2021", description="A year's rules, `none`, or your own `{max_bytes: …, max_macs: …}`."
     )

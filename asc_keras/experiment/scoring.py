@@ -37,7 +37,7 @@ def evaluate(model: PathLike, data: PathLike, *, fold: int | None = None, includ
         clips = _unseen(clips, model, data)
     if absent := sorted(set(classifier.labels) - set(clips.table.label)):
         note(f"there are no clips of {some(absent)}, so the scores are over the other classes")
-    return clips.of_at_least(classifier.card.seconds, front_end).score(classifier)[0]
+    return clips.of_at_least(classifier.card.seconds).score(classifier)[0]
 
 
 def score_output(output: PathLike, reference: PathLike) -> Scores:

@@ -65,7 +65,7 @@ def measure_model(
     return _with_card(replace(measure(model, budget, precision, shape), seconds=seconds), card)
 
 
-def embedding_size(front_end: OpenL3, budget: Budget) -> Complexity:
+def measure_embedding(front_end: OpenL3, budget: Budget) -> Complexity:
     """For one window."""
     start_tensorflow()
     from asc_keras.models import openl3_audio
@@ -77,7 +77,7 @@ def _with_card(measured: Complexity, card: ModelCard | None) -> Complexity:
     measured = replace(measured, seconds=measured.seconds or (card.seconds if card else None))
     if card is None or not isinstance(card.front_end, OpenL3):
         return measured
-    once = embedding_size(card.front_end, measured.budget)
+    once = measure_embedding(card.front_end, measured.budget)
     return measured.plus(LayerCost("OpenL3", once.parameters, once.bytes, once.macs * measured.input_shape[1]))
 
 

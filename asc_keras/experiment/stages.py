@@ -8,15 +8,12 @@ from typing import Any, Literal
 from asc_keras import datasets
 from asc_keras.common.errors import InputError
 from asc_keras.common.files import PathLike
-from asc_keras.common.progress import note
 from asc_keras.experiment.data import Clips, all_clips, front_end_of, listed_clips, split_clips
 from asc_keras.experiment.loading import load_experiment
 from asc_keras.experiment.repeats import repeat
 from asc_keras.experiment.run_folder import RunFolder
-from asc_keras.experiment.schema import Choice, Experiment
-from asc_keras.experiment.sizing import embedding_size
+from asc_keras.experiment.schema import Experiment
 from asc_keras.experiment.startup import start_tensorflow
-from asc_keras.features import FrontEnd, OpenL3
 from asc_keras.store import FeatureStore
 
 Overrides = Mapping[str, Any] | None
@@ -48,7 +45,7 @@ def run(
         CheckFailed: If the model is over its budget, diverges, or differs from its export.
     """
     settings = _settings(experiment, data, overrides, None if fold == "all" else fold, final)
-    folder = RunFolder(Path("runs", Path(_chosen(experiment, data)).stem) if out is None else out)
+    folder = RunFolder(Path("runs", Path(_chosen(experiment, data, overrides)).stem) if out is None else out)
     if seeds < 1:
         raise InputError(f"--seeds is {seeds}; use 1 or more")
     if fold == "all" or seeds > 1:
@@ -96,8 +93,8 @@ def inspect_data(
     return split_clips(settings, Clips.extract(listed_clips(settings, front_end), front_end)).survey()
 
 
-def _chosen(experiment: PathLike | None, data: PathLike | None) -> PathLike:
-    return experiment or ("demo" if data is None else "small_data")
+def _chosen(experiment: PathLike | None, data: PathLike | None, overrides: Overrides) -> PathLike:
+    return experiment or ("small_data" if data is not None or "data" in (overrides or {}) else "demo")
 
 
 def _settings(
@@ -109,55 +106,21 @@ def _settings(
 ) -> Experiment:
     arguments = {"data": data, "split.fold": fold, "split.final": final or None}
     given = {key: value for key, value in arguments.items() if value is not None}
-    return load_experiment(_chosen(experiment, data), {**(overrides or {}), **given})
+    return load_experiment(_chosen(experiment, data, overrides), {**(overrides or {}), **given})
 
 
 def _run_one(settings: Experiment, folder: RunFolder) -> None:
     front_end = front_end_of(settings)
     table = listed_clips(settings, front_end)
     start_tensorflow()
-    from asc_keras.experiment import parts
-    from asc_keras.experiment.finishing import finish
-    from asc_keras.experiment.training_stage import train_if_needed
+    from asc_keras.experiment import finishing, parts, preparing, training_stage
 
-    settings = parts.with_all_options(settings.model_copy(update={"features": Choice(**front_end.spec())}))
-    hardware = parts.hardware(settings)
-    _check_early(settings, front_end)
-    if hardware.is_chief:
-        folder.check_usable(settings, parts.with_all_options)
-    clips = split_clips(settings, Clips.extract(table, front_end))
-    for line in clips.survey().lines():
-        note(line)
-    settings, front_end, clips = _fitted(settings, front_end, clips)
-    if not hardware.is_chief:
-        train_if_needed(settings, front_end, clips, folder, hardware)
+    job = preparing.prepare(settings, front_end, table, folder)
+    if not job.hardware.is_chief:
+        training_stage.train_if_needed(job)
         return
     with folder.held():
-        folder.check_usable(settings, parts.with_all_options)  # Now with what was learnt, and under the lock.
-        folder.begin(settings, clips.table, parts.own_code(settings))
-        train_if_needed(settings, front_end, clips, folder, hardware)
-        finish(settings, front_end, clips, folder)
-
-
-def _check_early(settings: Experiment, front_end: FrontEnd) -> None:
-    """What would otherwise be refused only after extraction."""
-    from asc_keras.export.waveform import checked_log_mel
-
-    if settings.compression.quantization_aware and not settings.training.start_from:
-        raise InputError("compression.quantization_aware needs a trained model; set training.start_from to its run")
-    if settings.export.input == "waveform":
-        checked_log_mel(front_end)
-    if isinstance(front_end, OpenL3):
-        embedding_size(front_end, settings.rules()).enforce("OpenL3 alone")
-
-
-def _fitted(settings: Experiment, front_end: FrontEnd, clips: Clips) -> tuple[Experiment, FrontEnd, Clips]:
-    """All three with what is learnt from the training clips: the clip length, and any scaling of features."""
-    seconds = settings.clip_seconds or clips.side("train").typical_seconds()
-    clips = clips.of_at_least(seconds, front_end)
-    front_end = front_end.fitted_to(clips.side("train").stored)
-    return (
-        settings.model_copy(update={"clip_seconds": seconds, "features": Choice(**front_end.spec())}),
-        front_end,
-        clips,
-    )
+        folder.check_usable(job.settings, parts.with_all_options)  # Again, with what was learnt and under the lock.
+        folder.begin(job.settings, job.clips.table, parts.own_code(job.settings))
+        training_stage.train_if_needed(job)
+        finishing.export_and_score(job)

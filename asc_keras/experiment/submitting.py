@@ -14,8 +14,9 @@ from asc_keras.common.parallel import all_good
 from asc_keras.common.progress import note
 from asc_keras.evaluation.outputs import write_challenge_output
 from asc_keras.experiment import yaml_text
+from asc_keras.experiment.identity import LEARNT, differences
 from asc_keras.experiment.loading import load_experiment
-from asc_keras.experiment.run_folder import LEARNT, RunFolder, differences
+from asc_keras.experiment.run_folder import RunFolder
 from asc_keras.experiment.sizing import size
 from asc_keras.runtime import Classifier
 

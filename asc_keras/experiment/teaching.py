@@ -36,5 +36,5 @@ def _of_run(run: RunFolder, training: pd.DataFrame) -> pd.DataFrame:
     note(f"asking the teacher {run.path}")
     classifier = load_classifier(run.keras_model)
     card = classifier.card
-    clips = Clips.extract(training, card.front_end).of_at_least(card.seconds, card.front_end)
+    clips = Clips.extract(training, card.front_end).of_at_least(card.seconds)
     return pd.DataFrame(as_logits(clips.probabilities(classifier)), columns=list(card.labels))

@@ -70,6 +70,10 @@ class FrontEnd(Settings):
         """The front end with any settings that it learns from the training clips."""
         return self
 
+    def portable(self) -> Self:
+        """The front end as an exported file describes it, without the paths of this machine."""
+        return self
+
     def doubts(self) -> list[str]:
         """Settings that are legal but probably not meant, each with its remedy."""
         return []

@@ -5,7 +5,7 @@ import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, PrivateAttr
@@ -44,6 +44,7 @@ class OpenL3(FrontEnd):
         precision: `auto` computes in bfloat16 on a CPU that has it.
     """
 
+    pretrained: ClassVar[str] = "OpenL3"
     not_in_store_key = ("weights",)  # Where they lie is no matter.
 
     sample_rate_hz: Literal[48000] = 48000
@@ -59,6 +60,9 @@ class OpenL3(FrontEnd):
     precision: Literal["auto", "float32"] = "auto"
 
     _network: EmbeddingNetwork | None = PrivateAttr(None)
+
+    def portable(self) -> Self:
+        return self.model_copy(update={"weights": None})
 
     def with_network(self, network: EmbeddingNetwork) -> Self:
         """A copy that can extract. The network is Keras' in training and a `.tflite` file in prediction."""

@@ -32,17 +32,20 @@ def cbam_resnet18(
 
 @MODELS.register("imagenet_resnet18")
 def imagenet_resnet18(
-    input_shape: Shape = (None, None, 1), num_classes: int = 10, *, weights: str | None = None
+    input_shape: Shape = (None, None, 1), num_classes: int = 10, *, weights_file: str | None = None
 ) -> keras.Model:
     """ResNet-18 that starts from ImageNet weights, as a teacher. It needs the `imagenet` extra.
 
     Args:
-        weights: A `.safetensors` file in timm's layout; by default timm/resnet18.a1_in1k from Hugging Face.
+        weights_file: A `.safetensors` file in timm's layout; by default timm/resnet18.a1_in1k from Hugging Face.
     """
     model = _resnet(input_shape, num_classes, 7, _FILTERS, False, "imagenet_resnet18")
-    for name, arrays in imagenet.read(weights, channels=model.input_shape[-1]).items():
+    for name, arrays in imagenet.read(weights_file, channels=model.input_shape[-1]).items():
         model.get_layer(name).set_weights(arrays)
     return model
+
+
+vars(imagenet_resnet18)["pretrained"] = "ImageNet"
 
 
 def _resnet(

@@ -44,6 +44,13 @@ def traced(model: keras.Model, input_shape: tuple[int, ...] | None) -> Any:
         raise InputError(f"{model.name} cannot take an input of {shapes[0]}; {remedy}") from None
 
 
+def filled(shape: tuple[int | None, ...], features: tuple[int, ...]) -> tuple[int, ...]:
+    """A model's input shape, with its open sizes from the features' `(bands, frames, channels)`."""
+    if len(shape) != len(features):
+        return tuple(size or features[1] for size in shape)
+    return tuple(size or other for size, other in zip(shape, features, strict=True))
+
+
 def all_layers(model: keras.Model) -> list[keras.Layer]:
     return model._flatten_layers()  # Keras has no public way into a custom layer's own layers.
 

@@ -1,13 +1,14 @@
 """A batch on its way to the model, and the augmentations that change it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
+from asc_keras.common.errors import InputError, some
 from asc_keras.common.registry import Registry
-from asc_keras.features import FrontEnd
+from asc_keras.features import FrontEnd, LogMel
 
 
 @dataclass
@@ -34,10 +35,11 @@ class Batch:
     soft_targets: np.ndarray | None = None
     front_end: FrontEnd | None = None
 
-    def partners(self) -> list[int]:
-        """For each example another, drawn at random."""
-        count = len(self.rngs)
-        return [(own + 1 + int(rng.integers(max(count - 1, 1)))) % count for own, rng in enumerate(self.rngs)]
+    def pairs(self, alpha: float) -> tuple[list[int], np.ndarray]:
+        """For each example another, drawn at random, and its own weight in their blend, from Beta(alpha, alpha)."""
+        weights, count = np.array([rng.beta(alpha, alpha) for rng in self.rngs], np.float32), len(self.rngs)
+        steps = [1 + int(rng.integers(max(count - 1, 1))) for rng in self.rngs]
+        return [(own + step) % count for own, step in enumerate(steps)], weights
 
     def blend_targets(self, partners: list[int], weights: np.ndarray) -> None:
         """Keep `weights` of each example's targets, soft ones too, and take the rest from its partner."""
@@ -62,5 +64,10 @@ def on_power(augmentation: Function) -> Function:
     return augmentation
 
 
-def is_on_power(augmentation: Any) -> bool:
-    return hasattr(getattr(augmentation, "func", augmentation), "on_power")
+def by_stage(augmentations: Sequence[Augmentation], front_end: FrontEnd) -> tuple[list[Augmentation], ...]:
+    """Those that are `on_power`, and the others."""
+    first = [each for each in augmentations if hasattr(getattr(each, "func", each), "on_power")]
+    if first and not isinstance(front_end, LogMel):
+        names = some(getattr(each, "func", each).__name__ for each in first)
+        raise InputError(f"only log_mel features suit {names}; set each to false under augmentations")
+    return first, [each for each in augmentations if each not in first]

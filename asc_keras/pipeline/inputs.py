@@ -32,7 +32,7 @@ def spec_augment(
 @AUGMENTATIONS.register("mixup")
 def mixup(batch: Batch, *, alpha: PositiveFloat = 0.2) -> None:
     """Blend each example and its target with another of the batch, by a weight from Beta(alpha, alpha)."""
-    weights, partners = np.array([rng.beta(alpha, alpha) for rng in batch.rngs], np.float32), batch.partners()
+    partners, weights = batch.pairs(alpha)
     batch.features += (batch.features[partners] - batch.features) * (1 - weights[:, None, None, None])
     batch.blend_targets(partners, weights)
 
@@ -42,7 +42,7 @@ def freq_mixstyle(batch: Batch, *, probability: Share = 0.4, alpha: PositiveFloa
     """In a share of the batches, blend each band's mean and deviation with another example's. Targets stay."""
     if batch.rngs[0].random() >= probability:
         return
-    weights, partners = np.array([rng.beta(alpha, alpha) for rng in batch.rngs], np.float32), batch.partners()
+    partners, weights = batch.pairs(alpha)
     rows = batch.features.reshape(*batch.features.shape[:2], -1)
     means = rows.mean(axis=2, keepdims=True)
     deviations = np.sqrt(rows.var(axis=2, keepdims=True, ddof=min(1, rows.shape[2] - 1)) + 1e-6)

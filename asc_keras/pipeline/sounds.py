@@ -38,7 +38,7 @@ def mix_sounds(batch: Batch, *, alpha: PositiveFloat = 1.0) -> None:
     This is between-class learning (Tokozume, Ushiku and Harada, ICLR 2018). `mixup` averages logarithms instead,
     so that one example's silence erases the other's sound.
     """
-    weights, partners = np.array([rng.beta(alpha, alpha) for rng in batch.rngs], np.float32), batch.partners()
+    partners, weights = batch.pairs(alpha)
     loudness = batch.features.sum(axis=2).max(axis=1) + 0.1  # Near silence is not made loud.
     own = weights**2 / (weights**2 + (1 - weights) ** 2)
     others = batch.features[partners] * ((1 - own) * loudness / loudness[partners])[:, None, None]

@@ -12,7 +12,7 @@ import tensorflow as tf
 from asc_keras.common.errors import InputError
 from asc_keras.features import FrontEnd, LogMel
 from asc_keras.features.windows import Frames, looped
-from asc_keras.pipeline.batch import Augmentation, Batch, is_on_power
+from asc_keras.pipeline.batch import Augmentation, Batch, by_stage
 from asc_keras.pipeline.sampling import expected_crops, shuffled_draws
 from asc_keras.store import clips_of_at_least
 
@@ -28,12 +28,12 @@ class TrainingBatches:
         crop_fraction: How much of `clip_seconds` a crop holds.
         circular_crops: Let a crop run over the end into the start, so that the ends are drawn as often as the middle.
         balance_classes: Give each class the same share of an epoch.
-        soft_targets: A teacher's probabilities for each clip, `(clips, classes)`.
         stored: The clips' features, if they are at hand; otherwise they come from the store.
 
     Attributes:
         labels: Sorted; the order of the targets' columns.
         example_shape: `(bands, frames, channels)` of a crop.
+        soft_targets: Set it to a teacher's probabilities, `(clips, classes)`, and the batches carry them.
         failure: What a batch of `dataset` raised, if one did.
     """
 
@@ -51,16 +51,12 @@ class TrainingBatches:
         balance_classes: bool = True,
         augmentations: Sequence[Augmentation] = (),
         seed: int = 0,
-        soft_targets: np.ndarray | None = None,
         stored: Sequence[Frames] | None = None,
     ) -> None:
         self._stored = stored or clips_of_at_least(clip_seconds, front_end, clips.filename.tolist())
         self._front_end = front_end
-        self._on_power = [each for each in augmentations if is_on_power(each)]
-        self._on_inputs = [each for each in augmentations if not is_on_power(each)]
-        if self._on_power and not isinstance(front_end, LogMel):
-            raise InputError("augmentations that change the sound need log_mel features; leave them out")
-        self._soft_targets = soft_targets
+        self._on_power, self._on_inputs = by_stage(augmentations, front_end)
+        self.soft_targets: np.ndarray | None = None
         self._seed = seed
         self._circular_crops = circular_crops
         self._devices = clips.device.to_numpy(dtype=object)
@@ -85,7 +81,7 @@ class TrainingBatches:
         rngs = [np.random.default_rng([self._seed, epoch, clip, turn + 1]) for clip, turn in draws]
         frames = np.stack([self._crop(self._stored[clip], rng) for clip, rng in zip(clips, rngs, strict=True)])
         targets = np.eye(len(self.labels), dtype=np.float32)[self._classes[clips]]
-        soft_targets = None if self._soft_targets is None else self._soft_targets[clips]
+        soft_targets = None if self.soft_targets is None else self.soft_targets[clips]
         batch = Batch(frames, targets, clips, self._devices[clips], rngs, epoch, soft_targets, self._front_end)
         if augment and self._on_power and isinstance(self._front_end, LogMel):
             batch.features = self._front_end.power_of(batch.features)
@@ -110,7 +106,7 @@ class TrainingBatches:
             "clips": tf.TensorSpec((None,), tf.int64),
             "devices": tf.TensorSpec((None,), tf.string),
         }
-        if self._soft_targets is not None:
+        if self.soft_targets is not None:
             signature["soft_targets"] = signature["targets"]
 
         def arrays(number: int) -> list[np.ndarray]:

@@ -43,7 +43,7 @@ def _downloaded() -> Path:
     try:
         return Path(hf_hub_download(REPOSITORY, "model.safetensors"))
     except OSError:
-        raise InputError(f"{REPOSITORY} cannot be fetched; give its model.safetensors as model.weights") from None
+        raise InputError(f"{REPOSITORY} cannot be fetched; give its model.safetensors as model.weights_file") from None
 
 
 def _names() -> Iterator[tuple[str, str, str]]:

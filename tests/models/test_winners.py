@@ -90,7 +90,7 @@ def test_imagenet_weights_land_in_their_layers_with_the_colours_summed(tmp_path)
             at = f"layer{stage}.{block}"
             add(f"{at}.conv{number + 1}", f"{at}.bn{number + 1}", width, width if block or number else before, 3, 3)
     save_file(tensors, path := tmp_path / "seeded.safetensors")
-    model = models.imagenet_resnet18(weights=str(path))
+    model = models.imagenet_resnet18(weights_file=str(path))
     assert trainable(model) == 11_689_512 - 513_000 + 5_130 - 2 * 64 * 49  # torchvision's, with our ends.
     np.testing.assert_allclose(model.get_layer("stem").kernel[2, 5, 0], tensors["conv1.weight"][..., 2, 5].sum(axis=1))
     assert model.get_layer("stage3b_first").kernel[0, 2, 7, 9] == tensors["layer3.1.conv1.weight"][9, 7, 0, 2]
@@ -99,4 +99,4 @@ def test_imagenet_weights_land_in_their_layers_with_the_colours_summed(tmp_path)
     )
     path.write_bytes(path.read_bytes()[:1000])
     with pytest.raises(InputError, match=r"seeded\.safetensors: holds no ResNet-18"):
-        models.imagenet_resnet18(weights=str(path))
+        models.imagenet_resnet18(weights_file=str(path))

@@ -22,9 +22,9 @@ def augmented(augmentation, sounds, spec=SPEC, devices="a", **options):
         clip_seconds=len(sounds[0]) / spec.sample_rate_hz,
         batch_size=len(sounds),
         augmentations=[partial(augmentation, **options)],
-        soft_targets=np.eye(len(sounds), dtype="f"),
         stored=[spec.extract(each) for each in sounds],
     )
+    batches.soft_targets = np.eye(len(sounds), dtype="f")
     after, before = batches.batch(0), batches.batch(0, augment=False)
     order = np.argsort(after.clips)
     np.testing.assert_array_equal(after.soft_targets, after.targets)
@@ -121,5 +121,5 @@ def test_freq_mixstyle_blends_each_bands_statistics_and_keeps_its_pattern():
 
 
 def test_embeddings_have_no_power_to_change():
-    with pytest.raises(InputError, match="need log_mel features"):
+    with pytest.raises(InputError, match="only log_mel features suit gain"):
         pipeline.TrainingBatches(None, OpenL3(), clip_seconds=1, augmentations=[pipeline.gain], stored=[noise(9, 512)])

@@ -80,7 +80,7 @@ def our_run(bench: Bench, case: Case, folder: Path) -> float:
     import asc_keras
     from asc_keras.experiment import finishing
 
-    finishing.finish = lambda *_: None  # Exports are timed elsewhere.
+    finishing.export_and_score = lambda *_: None  # Exports are timed elsewhere.
     overrides = {"training.epochs": EPOCHS, "training.batch_size": case.batch, "budget": "none"}
     run = asc_keras.run(case.experiment, data=folder, final=True, overrides=overrides)
     return pd.read_csv(run.history).seconds[1:].mean() / case.steps
