@@ -63,7 +63,7 @@ def parser() -> argparse.ArgumentParser:
 
     evaluate = command("evaluate", "score a model on labelled clips")
     evaluate.add_argument("model", help=_MODEL)
-    evaluate.add_argument("--data", required=True, metavar="PATH", help=_DATA)
+    evaluate.add_argument("--data", metavar="PATH", help=f"{_DATA} (default: the run's own test clips)")
     evaluate.add_argument("--fold", type=int, metavar="K", help="score this fold")
     evaluate.add_argument("--include-training", action="store_true", help="score clips that trained the model too")
 

@@ -93,7 +93,7 @@ def _size(arguments: Namespace) -> int:
 def _export(arguments: Namespace) -> None:
     options = {name: getattr(arguments, name) for name in ("precision", "input", "seconds", "data")}
     export = asc_keras.experiment.export_model(arguments.model, arguments.out, **options)
-    lines = [f"wrote {export.path}"]
+    lines = [f"wrote {export.path}", *export.description]
     if export.accuracy is not None:
         lines.append(f"accuracy on the test clips: {export.accuracy:.1%} in int8, {export.float_accuracy:.1%} in float")
     output.show(arguments, asdict(export), lines)

@@ -64,21 +64,20 @@ def read_output(path: Path, reference: pd.DataFrame) -> Output:
 
 
 def read_logits(path: Path, clips: pd.DataFrame) -> pd.DataFrame:
-    """A row for each of the clips and a column for each class, from such a table. It may hold other clips too."""
+    """A row for each of the clips and a column for each of their classes, from such a table. It may hold others too."""
     text = read_text(path)
     with about(path):
         output = _read_table(text, clips, whole=False)
-        values = output.probabilities
-        if (is_bad := ~np.isfinite(values).all(axis=1)).any():
-            raise InputError(
-                f"the logits of {some(_endings(clips.filename[is_bad], 1))} are not all numbers; mend them"
-            )
-    are_probabilities = (values >= 0).all() and np.allclose(values.sum(axis=1), 1, atol=_SUM_TOLERANCE)
-    return pd.DataFrame(as_logits(values) if are_probabilities else values, columns=output.labels)
+        table = pd.DataFrame(output.probabilities, columns=output.labels).filter(items=clips.label.unique())
+        if (is_bad := ~np.isfinite(table.to_numpy()).all(axis=1)).any():
+            names = some(_endings(clips.filename[is_bad], 1))
+            raise InputError(f"the logits of {names} are not all numbers; mend them")
+    are_probabilities = ((table >= 0) & (table <= 1)).all(axis=None)
+    return table.transform(as_logits) if are_probabilities and table.size else table
 
 
 def as_logits(probabilities: np.ndarray) -> np.ndarray:
-    return np.log(probabilities.clip(min=1e-15))
+    return np.log(np.maximum(probabilities, 1e-15))
 
 
 def _read_array(path: Path, reference: pd.DataFrame) -> np.ndarray:
@@ -132,9 +131,12 @@ def _read_table(text: str, reference: pd.DataFrame, *, whole: bool) -> Output:
 
 def _matching_rows(names: pd.Series, wanted: pd.Series, whole: bool) -> np.ndarray:
     """By base name, or with as many folders as it takes to tell the reference's files apart."""
-    depth = 1
-    while (expected := _endings(wanted, depth)).nunique() < _endings(wanted, 0).nunique():
+    depth, deepest = 1, max(name.replace("\\", "/").count("/") for name in names.tolist() or [""]) + 1
+    while _endings(wanted, depth).nunique() < _endings(wanted, 0).nunique() or (
+        not whole and depth < deepest and _endings(names, depth).has_duplicates
+    ):
         depth += 1
+    expected = _endings(wanted, depth)
     given, rows = _endings(names, depth), np.arange(len(names))
     if not whole:
         given, rows = given[given.isin(expected)], rows[given.isin(expected)]

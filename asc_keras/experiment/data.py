@@ -118,6 +118,6 @@ def split_clips(experiment: Experiment, clips: Clips) -> Clips:
             seed=settings.seed,
         )
     is_drawn = settings.fold is None and not datasets.has_split(clips.table)
-    if is_drawn and (earlier := starting_run(experiment)):
-        table = with_sides_of(earlier, table)
+    if earlier := starting_run(experiment):
+        table = with_sides_of(earlier, table, is_drawn=is_drawn)
     return replace(clips, table=table)

@@ -37,6 +37,7 @@ class Exported:
     path: Path
     file_bytes: int
     largest_difference: float
+    description: tuple[str, ...] = ()
     accuracy: float | None = None
     float_accuracy: float | None = None
 
@@ -114,8 +115,10 @@ def write_tflite(
         spare_macs=spare_macs,
     )
     checked_on = f"{export.examples} clips" if examples else "noise, for want of clips (pass --data)"
-    note(f"{path}: {export.file_bytes:,} B, within {export.largest_difference:.1g} of Keras on {checked_on}")
-    return Exported(path, export.file_bytes, export.largest_difference)
+    note(
+        f"{path}: {export.file_bytes:,} B in {precision}, within {export.largest_difference:.1g} of Keras on {checked_on}"
+    )
+    return Exported(path, export.file_bytes, export.largest_difference, tuple(card.describe()))
 
 
 def _export_foreign(

@@ -6,24 +6,31 @@ import numpy as np
 import pandas as pd
 
 from asc_keras import datasets
-from asc_keras.common.errors import InputError, about
+from asc_keras.common.errors import InputError, about, some
+from asc_keras.common.progress import note
 from asc_keras.experiment.loading import load_experiment
 from asc_keras.experiment.run_folder import RunFolder
 from asc_keras.experiment.schema import Experiment
 from asc_keras.store import content_hashes
 
+_HELD_OUT = ("validation", "test")
+
 
 def runs_at(path: str, fold: int | None) -> list[RunFolder]:
     """A run, or those under a summary. Of a summary over folds, only the ones that were tested on `fold`."""
     folder = RunFolder(path)
+    if not folder.path.exists():
+        raise InputError(f"{path}: does not exist; check the path")
     if not folder.path.is_dir():
-        raise InputError(f"{path}: is no run folder; give one, since it tells what its model was trained on")
+        raise InputError(
+            f"{path}: is no run folder; give one, which tells what its model learnt from (or as a teacher, a CSV file)"
+        )
     folder.check_finished()
     return [each for each in folder.runs() if load_experiment(each.experiment).split.fold == fold] or folder.runs()
 
 
 def is_table(teacher: str) -> bool:
-    return Path(teacher).is_file() and Path(teacher).suffix not in (".keras", ".tflite")
+    return Path(teacher).is_file() and Path(teacher).suffix not in (".keras", ".tflite", ".npy", ".npz")
 
 
 def starting_run(settings: Experiment) -> RunFolder | None:
@@ -39,25 +46,19 @@ def sources(settings: Experiment) -> list[RunFolder]:
     return [*filter(None, [starting_run(settings)]), *teachers]
 
 
-def with_sides_of(earlier: RunFolder, clips: pd.DataFrame) -> pd.DataFrame:
-    """A drawn split, changed so that a run's test clips still test and its training clips do not."""
+def with_sides_of(earlier: RunFolder, clips: pd.DataFrame, *, is_drawn: bool) -> pd.DataFrame:
+    """The split, changed so that no clip that a run learnt from validates, or if the split was drawn, tests."""
 
-    def with_their_units(chosen: pd.Series) -> pd.Series:
+    def with_their_groups(chosen: pd.Series) -> pd.Series:
         return chosen.groupby(datasets.units(clips)).transform("any")
 
-    seen = with_their_units(earlier.has_seen(clips))
-    tested = with_their_units(clips.audio_hash.isin(earlier.clips("test").audio_hash))
-    sides = np.select([seen & (clips.split == "test"), tested & ~seen], ["train", "test"], clips.split)
+    seen = with_their_groups(earlier.has_seen(clips))
+    validated, tested = (with_their_groups(clips.audio_hash.isin(earlier.clips(side).audio_hash)) for side in _HELD_OUT)
+    to_train = seen & (((clips.split == "test") & is_drawn) | ((clips.split == "validation") & ~validated))
+    sides = np.select([to_train, tested & ~seen & is_drawn], ["train", "test"], clips.split)
+    if lost := sorted(set(clips.label[clips.split == "test"]) - set(clips.label[sides == "test"])):
+        note(f"there is nothing to test {some(lost)} on, since {earlier.path} learnt from those clips; add new ones")
     return datasets.split(clips.assign(split=sides))
-
-
-def check_unseen(settings: Experiment, test: pd.DataFrame) -> None:
-    for run in sources(settings):
-        if (seen := run.has_seen(test)).any():
-            raise InputError(
-                f"{run.path}: learnt from {seen.sum():,} of this run's test clips or their groups, such as "
-                f"{test.filename[seen].iloc[0]}; give a run with the same --data, --fold and split settings"
-            )
 
 
 def record(settings: Experiment, folder: RunFolder, pretrained: list[str]) -> None:

@@ -32,7 +32,7 @@ class Job:
 def prepare(settings: Experiment, front_end: FrontEnd, table: pd.DataFrame, folder: RunFolder) -> Job:
     settings = parts.with_all_options(settings.model_copy(update={"features": Choice(**front_end.spec())}))
     hardware = parts.hardware(settings)
-    _check_before_extraction(settings, front_end, folder)
+    _check_before_extraction(settings, front_end, table, folder)
     if hardware.is_chief:
         folder.check_usable(settings, parts.with_all_options)
     clips = split_clips(settings, Clips.extract(table, front_end))
@@ -46,12 +46,15 @@ def prepare(settings: Experiment, front_end: FrontEnd, table: pd.DataFrame, fold
     return Job(settings, replace(clips, front_end=card.front_end), card, hardware, folder)
 
 
-def _check_before_extraction(settings: Experiment, front_end: FrontEnd, folder: RunFolder) -> None:
+def _check_before_extraction(settings: Experiment, front_end: FrontEnd, table: pd.DataFrame, folder: RunFolder) -> None:
     if settings.compression.quantization_aware and not settings.training.start_from:
         raise InputError("compression.quantization_aware needs a trained model; set training.start_from to its run")
     if not folder.keras_model.exists():
         lineage.sources(settings)
     by_stage(parts.augmentations(settings), front_end)
+    devices = settings.augmentations.get("impulse_responses", {}).get("devices")
+    if devices is not None and not table.device.isin(devices).any():
+        raise InputError("augmentations.impulse_responses.devices names no device of the data; leave it out for all")
     if settings.export.input == "waveform":
         checked_log_mel(front_end)
     if isinstance(front_end, OpenL3):

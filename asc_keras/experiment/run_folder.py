@@ -20,7 +20,7 @@ from asc_keras.experiment.schema import Experiment
 
 FORMAT = 1
 
-_CLIP_IDENTITY = ["audio_hash", "features_hash", "label", "group"]
+_CLIP_IDENTITY = ["filename", "audio_hash", "features_hash", "label", "group"]
 
 
 class RunFolder:
@@ -87,7 +87,10 @@ class RunFolder:
         """For each clip, whether it, a copy of it or its group is among `seen`."""
         seen = self.seen()
         in_group = (clips.group != "") & (clips.label + "/" + clips.group).isin(seen.label + "/" + seen.group)
-        return clips.audio_hash.isin(seen.audio_hash) | clips.features_hash.isin(seen.features_hash) | in_group
+        is_copy = clips.audio_hash.isin(seen.audio_hash) | clips.features_hash.isin(seen.features_hash)
+        # Only its name ties a file of embeddings to its recording.
+        in_other_form = _names(clips, swapped=True).isin(_names(seen))
+        return is_copy | in_group | in_other_form
 
     def inherit(self, seen: list[pd.DataFrame], *, pretrained: list[str], source_hashes: list[str]) -> None:
         if self.checkpoint.exists() and self.facts().get("source_hashes", []) != source_hashes:
@@ -179,6 +182,12 @@ def _read_json(path: Path) -> Any:
         return json.loads(read_text(path))
     except json.JSONDecodeError:
         raise InputError(f"{path}: is damaged; restore it, or choose another --out") from None
+
+
+def _names(clips: pd.DataFrame, *, swapped: bool = False) -> pd.Series:
+    """The label, the file's stem, and whether it holds embeddings."""
+    are_embeddings = clips.filename.str.lower().str.endswith(".npz") ^ swapped
+    return clips.label + "/" + clips.filename.map(lambda name: Path(name).stem) + "/" + are_embeddings.astype(str)
 
 
 def _read_texts(path: Path) -> pd.DataFrame:

@@ -14,15 +14,23 @@ from asc_keras.experiment.data import Clips
 from asc_keras.experiment.opening import load_classifier, run_of
 
 
-def evaluate(model: PathLike, data: PathLike, *, fold: int | None = None, include_training: bool = False) -> Scores:
+def evaluate(
+    model: PathLike, data: PathLike | None = None, *, fold: int | None = None, include_training: bool = False
+) -> Scores:
     """Score a model on the data's test clips, or on all of them where it has no split.
 
     For a model in its run folder, the clips that it was trained on are left out, with their copies and groups.
 
     Args:
+        model: The path of a run folder, or of a `.keras` or `.tflite` file that this library wrote.
+        data: By default the run's own.
         include_training: Leave nothing out, and without `fold`, score every side of the data's split.
     """
     classifier = load_classifier(model)
+    if data is None:
+        if (run := run_of(model)) is None:
+            raise InputError(f"{model}: is outside a run folder; pass --data with the clips to score")
+        data = run.split
     front_end = classifier.card.front_end
     table = datasets.load(data, suffix=front_end.precomputed_suffix)
     with about(data):

@@ -8,7 +8,9 @@ from asc_keras.common.errors import InputError
 from asc_keras.common.progress import note
 from asc_keras.evaluation import Scores
 from asc_keras.experiment import lineage, parts
+from asc_keras.experiment.data import Clips, front_end_of
 from asc_keras.experiment.identity import fingerprint
+from asc_keras.experiment.loading import load_experiment
 from asc_keras.experiment.opening import keras_classifier
 from asc_keras.experiment.preparing import Job
 from asc_keras.experiment.teaching import teacher_logits
@@ -26,7 +28,7 @@ def train_if_needed(job: Job) -> None:
         return
     if asked != mine:
         raise InputError("this worker's settings or data differ from the chief's; give every worker the same")
-    lineage.check_unseen(settings, job.clips.side("test").table)
+    _check_test_is_unseen(job)
     batches = _batches(job)
     recipe = parts.recipe(settings, card, batches)
     try_model(settings, recipe, card, batches.example_shape)
@@ -49,6 +51,19 @@ def train_if_needed(job: Job) -> None:
     folder.add_facts(epoch=trained.epoch)
     folder.tflite_model.unlink(missing_ok=True)
     save_keras(trained.model, folder.keras_model, card)
+
+
+def _check_test_is_unseen(job: Job) -> None:
+    test = job.clips.side("test").table
+    for run in lineage.sources(job.settings) if len(test) else ():
+        seen, front_end = run.has_seen(test), front_end_of(load_experiment(run.experiment))
+        if not (seen.any() or front_end.precomputed_suffix):  # A copy in another format shows only in its features.
+            seen = run.has_seen(Clips.extract(test, front_end).table)
+        if seen.any():
+            raise InputError(
+                f"{run.path}: learnt from {seen.sum():,} of this run's test clips or their groups, such as "
+                f"{test.filename[seen].iloc[0]}; give a run with the same --data, --fold and split settings"
+            )
 
 
 def _batches(job: Job) -> TrainingBatches:

@@ -31,8 +31,8 @@ def load_keras(path: Path) -> keras.Model:
     except (TypeError, ValueError, KeyError, OSError, zipfile.BadZipFile) as error:
         reason = str(error).rpartition("Exception encountered: ")[2].strip().partition(". ")[0][:200]
         raise InputError(
-            f"{path}: cannot be loaded ({' '.join(reason.split())}); make any Lambda a layer of your own, "
-            "register those with Keras, and pass their file as --plugin"
+            f"{path}: cannot be loaded ({' '.join(reason.split())}); pass the file of your own layers "
+            "as --plugin (they must be registered with Keras, and no Lambda)"
         ) from None
 
 

@@ -2,6 +2,7 @@
 
 from asc_keras.pipeline.batch import AUGMENTATIONS, Augmentation, Batch, on_power
 from asc_keras.pipeline.devices import bandwidth, gain, impulse_responses
+from asc_keras.pipeline.held_out import held_out_batches
 from asc_keras.pipeline.inputs import freq_mixstyle, mixup, spec_augment
 from asc_keras.pipeline.sounds import mix_sounds, roll, warp
 from asc_keras.pipeline.training_batches import TrainingBatches
@@ -14,6 +15,7 @@ __all__ = [
     "bandwidth",
     "freq_mixstyle",
     "gain",
+    "held_out_batches",
     "impulse_responses",
     "mix_sounds",
     "mixup",

@@ -1,7 +1,7 @@
 """Training batches, read from the store as they are needed."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -27,6 +27,7 @@ class TrainingBatches:
         clips: A table of clips, as `datasets.load` gives.
         crop_fraction: How much of `clip_seconds` a crop holds.
         circular_crops: Let a crop run over the end into the start, so that the ends are drawn as often as the middle.
+        augmentations: Functions of a `Batch`. Give one options with `functools.partial`.
         balance_classes: Give each class the same share of an epoch.
         stored: The clips' features, if they are at hand; otherwise they come from the store.
 
@@ -53,9 +54,13 @@ class TrainingBatches:
         seed: int = 0,
         stored: Sequence[Frames] | None = None,
     ) -> None:
+        self._on_power, self._on_inputs = by_stage(augmentations, front_end)
+        if clips.empty or ("split" in clips and not clips.split.isin(["train", ""]).all()):
+            raise InputError(
+                'give the training clips alone, clips[clips.split == "train"]; the rest suit held_out_batches'
+            )
         self._stored = stored or clips_of_at_least(clip_seconds, front_end, clips.filename.tolist())
         self._front_end = front_end
-        self._on_power, self._on_inputs = by_stage(augmentations, front_end)
         self.soft_targets: np.ndarray | None = None
         self._seed = seed
         self._circular_crops = circular_crops
@@ -90,6 +95,11 @@ class TrainingBatches:
         batch.features = self._finished(batch.features)
         _apply(self._on_inputs if augment else (), batch)
         return batch
+
+    def plain_features(self, examples: int = 1024) -> Iterator[np.ndarray]:
+        """Batches of unaugmented crops: about so many, or one epoch's."""
+        steps = math.ceil(min(examples / self.examples_per_epoch, 1) * self.steps_per_epoch)
+        return (self.batch(step, augment=False).features for step in range(steps))
 
     def dataset(
         self, first_epoch: int = 0, *, details: bool = False, replicas: Sequence[int] = (0,), of: int = 1

@@ -8,7 +8,7 @@ from typing import Literal, Self
 
 import numpy as np
 
-from asc_keras.common.errors import InputError
+from asc_keras.common.errors import InputError, some
 from asc_keras.features import FrontEnd, LogMel, front_end_from
 
 FORMAT = 1
@@ -40,6 +40,14 @@ class ModelCard:
     @property
     def samples(self) -> int:
         return round(self.seconds * self.front_end.sample_rate_hz)
+
+    def describe(self) -> list[str]:
+        """What an app needs to know."""
+        rate = f"{self.seconds:g} s at {self.front_end.sample_rate_hz:,} Hz"
+        takes = (
+            f"(1, {self.samples}), mono sound" if self.input == "waveform" else f"{(1, *self.input_shape)}, features"
+        )
+        return [f"input: float32 {takes} of {rate}", f"output: the probabilities of {some(self.labels, 60)}"]
 
     def inputs(self, blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
         """What the network takes for one recording, which comes as blocks of mono samples at the right rate."""

@@ -5,7 +5,7 @@ from asc_keras.training.hardware import Hardware
 from asc_keras.training.learner import Recipe
 from asc_keras.training.loop import Trained, assist, train
 from asc_keras.training.losses import LOSSES, cross_entropy, focal
-from asc_keras.training.normalization import settle_statistics
+from asc_keras.training.normalization import SettleStatistics, settle_statistics
 from asc_keras.training.optimizers import OPTIMIZERS
 from asc_keras.training.pruning import MagnitudePruning, prune
 from asc_keras.training.quantization import QuantizationAware, round_kernels
@@ -20,6 +20,7 @@ __all__ = [
     "MagnitudePruning",
     "QuantizationAware",
     "Recipe",
+    "SettleStatistics",
     "Trained",
     "assist",
     "constant",

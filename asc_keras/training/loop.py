@@ -22,8 +22,6 @@ from asc_keras.training.tensorboard import log_epoch
 
 CHECKPOINT, HISTORY = "checkpoint.npz", "history.csv"
 
-_SETTLING_EXAMPLES = 1024
-
 
 @dataclass(frozen=True)
 class Trained:
@@ -112,6 +110,4 @@ class _SettledCopy:
         if self._is_quantization_aware:  # Its statistics were frozen, and the weights rely on them.
             round_kernels(self.model)
             return
-        share = min(_SETTLING_EXAMPLES / self._batches.examples_per_epoch, 1)
-        steps = range(math.ceil(share * self._batches.steps_per_epoch))
-        self._settle(self._batches.batch(step, augment=False).features for step in steps)
+        self._settle(self._batches.plain_features())

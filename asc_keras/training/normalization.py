@@ -1,7 +1,8 @@
 """Taking batch normalisation's statistics afresh."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache
+from typing import Any
 
 import keras
 import numpy as np
@@ -54,3 +55,24 @@ def settle_statistics(model: keras.Model, batches: Iterable[np.ndarray]) -> None
     that a model which has learnt its task tests near chance.
     """
     StatisticsSettler(model)(batches)
+
+
+class SettleStatistics(keras.callbacks.Callback):
+    """`settle_statistics` within `fit`: before each validation, and at the end.
+
+    Args:
+        batches: Gives batches of training features each time it is called, as `TrainingBatches.plain_features` does.
+    """
+
+    def __init__(self, batches: Callable[[], Iterable[np.ndarray]]) -> None:
+        super().__init__()
+        self._batches = batches
+
+    def on_train_begin(self, logs: Any = None) -> None:
+        self._settle = StatisticsSettler(self.model)
+
+    def on_test_begin(self, logs: Any = None) -> None:
+        self._settle(self._batches())
+
+    def on_train_end(self, logs: Any = None) -> None:
+        self._settle(self._batches())

@@ -33,7 +33,7 @@ def test_the_experiments_have_the_reports_settings(content):
     assert (training.optimizer.name, training.schedule.name, experiment.budget) == ("adam", "constant", "none")
     assert training.loss.options == {"gamma": 2, "alpha": 0.2}
     assert experiment.augmentations == {
-        "spec_augment": {"probability": 0.3, "max_frames": 40, "max_bands": 100},
+        "spec_augment": {"probability": 0.3, "max_frames": 40, "max_bands": 100, "masks": 1},
         "mixup": {"alpha": 0.2},
     }
 

@@ -3,6 +3,7 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
+import soundfile
 from helpers import tone, write_wav
 
 import asc_keras
@@ -68,6 +69,26 @@ def test_a_teacher_that_learnt_from_the_test_clips_is_refused_also_at_second_han
         run("student", distillation__teachers=heir.path)
 
 
+def test_a_teacher_is_refused_for_copies_in_another_format_under_other_features(run, quick_run, tones, tmp_path):
+    for path in tones.glob("*/*.wav"):
+        write_wav(tmp_path / "flac" / path.parent.name / f"x{path.stem}.flac", soundfile.read(path, dtype="int16")[0])
+    with pytest.raises(InputError, match="quick: learnt from"):
+        run("student", data=tmp_path / "flac", features__bands=40, split__seed=1, distillation__teachers=quick_run.path)
+
+
+def test_embeddings_count_as_the_recording_of_their_name(quick_run):
+    clips = quick_run.clips("train", "test").assign(audio_hash="", features_hash="", group="")
+    assert not quick_run.has_seen(clips).any()
+    as_embeddings = clips.assign(filename=clips.filename.str.replace(".wav", ".npz"))
+    assert quick_run.has_seen(as_embeddings).tolist() == (clips.split == "train").tolist()
+
+
+def test_a_table_of_probabilities_may_hold_other_columns_and_other_folders_namesakes(tmp_path):
+    (tmp_path / "t.csv").write_text('filename,fold,NA,=low,"mid, café"\nb/0.wav,1,0,1,0\na/0.wav,2,.5,.25,.25\n')
+    clips = pd.DataFrame({"filename": ["/data/a/0.wav"] * 3, "label": LABELS})
+    np.testing.assert_allclose(logits_of(tmp_path / "t.csv", clips), np.log([[0.25, 0.5, 0.25]] * 3))
+
+
 def test_fine_tuning_on_a_new_class_keeps_the_old_weights_and_the_old_test_clips(run, quick_run, tones, tmp_path):
     more = shutil.copytree(tones, tmp_path / "more")
     for seed in range(10):
@@ -88,6 +109,7 @@ def test_fine_tuning_on_a_new_class_keeps_the_old_weights_and_the_old_test_clips
     [
         ({"features__fmin_hz": 50}, "has another features.fmin_hz"),
         ({"model__head_filters": 32}, "has another model"),
+        ({"augmentations__impulse_responses": {"folder": ".", "devices": ["a"]}}, "names no device of the data"),
         ({"split__fold": 2}, "learnt from"),
         ({"split__device": "b"}, "split.device is b; give a list with a device column"),
         ({"training__start_from": None, "compression__quantization_aware": True}, "needs a trained model"),
@@ -112,7 +134,7 @@ def test_one_device_is_fine_tuned_for_int8_and_pruned(run, quick_run, tmp_path):
     )
     assert set(tuned.clips("train", "test").device) == {"b"}
     assert tuned.scores["accuracy"] == 1
-    assert tuned.facts()["epoch"] >= 7
+    assert not len(tuned.clips("validation"))  # The first run learnt from all of them.
     before, after = (asc_keras.load_model(each).get_layer("head") for each in (quick_run, tuned))
     np.testing.assert_array_equal(after.norm.moving_mean, before.norm.moving_mean)
     kernel = after.pointwise.kernel.numpy()[0, 0]
@@ -126,3 +148,8 @@ def test_the_budget_is_checked_at_the_planned_sparsity(run):
         run("dense", **wide)
     sparse = run("sparse", **wide, compression__sparsity=0.9)
     assert sparse.facts()["bytes"] < 131_072
+
+
+def test_no_epoch_ships_before_pruning_has_ended(run):
+    pruned = run("pruned", split__validation_fraction=0.2, compression={"sparsity": 0.5, "pruning_ends": 0.6})
+    assert pd.read_csv(pruned.history).validation_loss.notna().tolist() == [False] * 3 + [True] * 3

@@ -24,7 +24,7 @@ def test_the_rows_of_table_3_have_the_reports_settings(model, masks):
     assert training.loss.model_dump() == {"name": "focal", "gamma": 2, "alpha": 0.25}
     assert training.optimizer.model_dump() == {"name": "sgd", "momentum": 0.9}
     assert training.schedule.options == {"min_learning_rate": 1e-5, "first_cycle_epochs": 2, "restart_factor": 0.9}
-    spec_augment = {"spec_augment": {"probability": 0.3, "max_frames": 10, "max_bands": 4}}
+    spec_augment = {"spec_augment": {"probability": 0.3, "max_frames": 10, "max_bands": 4, "masks": 1}}
     assert experiment.augmentations == (spec_augment if masks else {})
     assert not training.balance_classes
     assert (experiment.export.precision, experiment.budget) == ("float16", "dcase2021")
@@ -45,7 +45,9 @@ def test_extends_merges_sections_but_not_the_options_of_another_part(tmp_path):
     assert (experiment.training.epochs, experiment.training.learning_rate) == (5, 0.001)
     assert experiment.training.loss.model_dump() == {"name": "cross_entropy"}
     assert experiment.training.optimizer.model_dump() == {"name": "sgd", "momentum": 0}
-    assert experiment.augmentations == {"spec_augment": {"probability": 1, "max_frames": 10, "max_bands": 4}}
+    assert experiment.augmentations == {
+        "spec_augment": {"probability": 1, "max_frames": 10, "max_bands": 4, "masks": 1}
+    }
     assert experiment.data == str(tmp_path / "base/clips")
     assert load(tmp_path, text + "\naugmentations: {spec_augment: false}").augmentations == {}
 

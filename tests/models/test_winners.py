@@ -10,7 +10,7 @@ from asc_keras import Classifier, InputError, complexity, export, models
 from asc_keras.experiment import load_experiment
 from asc_keras.features import front_end_from
 from asc_keras.models import MODELS
-from asc_keras.training import settle_statistics
+from asc_keras.training import prune, settle_statistics
 
 
 def trainable(model):
@@ -73,6 +73,11 @@ def test_each_is_saved_loaded_and_exported_with_its_front_end(name, narrow, prec
         assert (
             complexity.measure(tmp_path / "m.tflite", budget).macs == 29_416_448 - (32 * 9 - 1) * 104 * 10
         )  # The head runs once, on the mean.
+
+
+def test_the_narrower_pruned_bc_resnet_of_the_docs_is_within_the_2021_rules():
+    prune(model := models.bc_resnet(filters=60), 0.89)
+    assert complexity.measure(model, "dcase2021", "int8").within_budget
 
 
 def test_imagenet_weights_land_in_their_layers_with_the_colours_summed(tmp_path):

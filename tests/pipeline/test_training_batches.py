@@ -2,11 +2,12 @@ import tracemalloc
 
 import numpy as np
 import pandas as pd
+import pytest
 from helpers import noise
 
-from asc_keras import datasets
+from asc_keras import InputError, audio, datasets
 from asc_keras.features import LogMel
-from asc_keras.pipeline import Batch, TrainingBatches, mixup, spec_augment
+from asc_keras.pipeline import Batch, TrainingBatches, held_out_batches, mixup, spec_augment
 
 # One second is 101 frames.
 SPEC = LogMel(sample_rate_hz=8000, fft_samples=128, hop_samples=80, bands=4, deltas=False)
@@ -120,3 +121,15 @@ def test_classes_share_an_epoch_alike_unless_told_not_to_and_every_clip_gets_its
     counts = np.array(drawn())
     assert (counts.sum(axis=1) == 42).all()
     np.testing.assert_allclose(counts.mean(axis=0), [21 / 40] * 40 + [21 / 2] * 2, atol=0.3)
+
+
+def test_held_out_batches_give_each_window_once_under_the_training_labels(tones):
+    clips = datasets.split(datasets.load(tones))
+    with pytest.raises(InputError, match="training clips alone"):
+        TrainingBatches(clips, SPEC, clip_seconds=1)
+    test = clips[(clips.split == "test") & (clips.label == "NA")]
+    dataset = held_out_batches(test, SPEC, clip_seconds=0.51, labels=["a", "NA", "z"], batch_size=4)
+    features, targets = (np.concatenate(each) for each in zip(*dataset, strict=True))
+    assert (len(dataset), targets.tolist()) == (2, [[0, 1, 0]] * 6)
+    whole = SPEC.extract(audio.load(test.filename.iloc[2], 8000)).T
+    np.testing.assert_allclose(features[4:, ..., 0], [whole[:, :52], whole[:, -52:]], atol=1e-3)

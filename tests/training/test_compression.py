@@ -6,7 +6,15 @@ import tensorflow as tf
 from helpers import as_if_trained, noise
 
 from asc_keras import export, layers, tflite
-from asc_keras.training import Distillation, MagnitudePruning, QuantizationAware, prune, round_kernels, trapezoid
+from asc_keras.training import (
+    Distillation,
+    MagnitudePruning,
+    QuantizationAware,
+    SettleStatistics,
+    prune,
+    round_kernels,
+    trapezoid,
+)
 from asc_keras.training.quantization import rounded_kernel
 
 
@@ -95,3 +103,11 @@ def test_the_distillation_loss_is_scipys_divergence_averaged_over_classes():
 def test_the_trapezoid_is_the_2023_schedule():
     rates = [trapezoid(epoch, 150, 1) for epoch in (0, 7, 14, 50, 92, 134, 149)]
     assert rates == pytest.approx([np.exp(-5), np.exp(-1.25), 1, 1, 0.5025, 0.005, 0.005])
+
+
+def test_statistics_are_settled_before_validation_in_keras_fit():
+    x, y, seen = noise(20, 6, 6, 4) + 5, np.eye(5)[np.arange(20) % 5], []
+    model = small()
+    watch = keras.callbacks.LambdaCallback(on_test_end=lambda _: seen.append(model.layers[0].norm.moving_mean.numpy()))
+    fit(model, validation_data=(x, y), callbacks=[SettleStatistics(lambda: [x]), watch])
+    np.testing.assert_allclose(seen, [x.mean(axis=(0, 1, 2))], atol=1e-5)
