@@ -22,6 +22,8 @@ _ESC50_LIST = "meta/esc50.csv"
 def load(data: PathLike, *, suffix: str | None = None) -> pd.DataFrame:
     """The clips of a TAU or ESC-50 folder, a folder of class folders, a list file, or `"<synthetic>"`.
 
+    The columns are text: `filename`, `label`, `device`, `group`, `fold` and `split`, with "" for what is not known.
+
     Args:
         suffix: Take the files of precomputed features that have this suffix in place of the recordings' own.
     """

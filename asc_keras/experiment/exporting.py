@@ -115,9 +115,8 @@ def write_tflite(
         spare_macs=spare_macs,
     )
     checked_on = f"{export.examples} clips" if examples else "noise, for want of clips (pass --data)"
-    note(
-        f"{path}: {export.file_bytes:,} B in {precision}, within {export.largest_difference:.1g} of Keras on {checked_on}"
-    )
+    closeness = f"within {export.largest_difference:.1g} of Keras on {checked_on}"
+    note(f"{path}: {export.file_bytes:,} B in {precision}, {closeness}")
     return Exported(path, export.file_bytes, export.largest_difference, tuple(card.describe()))
 
 

@@ -35,7 +35,7 @@ def results(study: Study, names: list[str], folds: list[int]) -> Iterator[list[s
             f"{max(each.facts()['file_bytes'] for each in runs):,} B",
             f"{experiment.size(runs[0].tflite_model).macs / 1e6:.0f} M",
             f"{timing.model_ms:.2f} ms",
-            f"{max(each.facts()['wall_seconds'] for each in runs) / 60:.1f}",
+            f"{max(each.facts().get('wall_seconds', 0) for each in runs) / 60:.1f}",
         ]
 
 

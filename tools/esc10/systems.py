@@ -44,5 +44,4 @@ ABLATIONS = {
     "quantisation-aware": _short(_GENTLY | {"compression.quantization_aware": True}, start="200 epochs"),
     "ImageNet teacher": System("imagenet_teacher"),
     "taught by it": _short({"distillation.label_weight": 0.1}, teacher="ImageNet teacher"),
-    "500 epochs": System(),
 }
