@@ -1,5 +1,7 @@
 """The `asc-keras` command: arguments in, text out."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -8,6 +10,7 @@ from asc_keras.cli.arguments import parser
 from asc_keras.common.errors import AscKerasError, InputError
 
 _INTERRUPTED = 130
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -15,6 +18,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = parser().parse_args(argv)
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ["KERAS_BACKEND"] = "tensorflow"
+    if argv is None:  # The process is ours. Walking TensorFlow's objects, on import and on exit, would take seconds.
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        atexit.register(gc.freeze)
     from asc_keras.cli import commands, output  # Only now, so that --help is quick.
 
     try:

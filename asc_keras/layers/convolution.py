@@ -1,5 +1,6 @@
 """Convolutions, and the depthwise separable (DSC) unit of the Trident ResNets."""
 
+import math
 from typing import Any
 
 import keras
@@ -9,7 +10,8 @@ from asc_keras.layers.normalization import FusedBatchNormalization
 
 Shape = tuple[int | None, ...]
 
-_MATRIX_PRODUCT_CHANNELS = 128  # From here on a matrix product beats the convolution kernel on a CPU.
+# On a CPU, the convolution kernel beats a matrix product only on maps that are both narrow and large.
+_NARROW_CHANNELS, _SMALL_POSITIONS = 16, 4096
 
 
 def he_kernel(l2: float, kernel: str = "kernel") -> dict[str, Any]:
@@ -26,12 +28,13 @@ class PointwiseConv2D(keras.layers.Conv2D):
     """A 1x1 convolution without bias that trains as a matrix product where that is faster."""
 
     def __init__(self, filters: int, *, l2: float = 0.0, **kwargs: Any) -> None:
-        super().__init__(filters, 1, data_format="channels_last", **he_kernel(l2), **kwargs)
+        super().__init__(filters, 1, data_format="channels_last", **(he_kernel(l2) | kwargs))
         self.l2 = l2
 
     def call(self, inputs: Any, training: bool | None = None) -> Any:
         *image, channels = ops.shape(inputs)
-        if not training or max(channels, self.filters) < _MATRIX_PRODUCT_CHANNELS:
+        is_large = math.prod(size or math.inf for size in inputs.shape[1:3]) > _SMALL_POSITIONS
+        if not training or (is_large and max(channels, self.filters) <= _NARROW_CHANNELS):
             return super().call(inputs)
         product = ops.matmul(ops.reshape(inputs, (-1, channels)), ops.reshape(self.kernel, (channels, -1)))
         return ops.reshape(product, (*image, self.filters))

@@ -4,7 +4,7 @@ from typing import Any
 
 import keras
 
-from asc_keras.layers import FastDepthwiseConv2D, FusedBatchNormalization
+from asc_keras.layers import FastDepthwiseConv2D, FusedBatchNormalization, PointwiseConv2D
 
 Pair = tuple[int, int]
 
@@ -21,13 +21,16 @@ def convolution(
 ) -> Any:
     """Without a bias, and padded equally on both sides."""
     is_strided = strides != (1, 1)
+    initializer = keras.initializers.RandomNormal(0, (2 / (filters * size[0] * size[1])) ** 0.5)
+    if size == (1, 1) and not (is_strided or depthwise):
+        return PointwiseConv2D(filters, l2=l2, kernel_initializer=initializer, name=name)(x)
     if is_strided and size != (1, 1):  # With a stride, "same" would pad one side only.
         x = keras.layers.ZeroPadding2D((size[0] // 2, size[1] // 2))(x)
     kernel = "depthwise" if depthwise else "kernel"
     options = {
         "padding": "valid" if is_strided else "same",
         "use_bias": False,
-        f"{kernel}_initializer": keras.initializers.RandomNormal(0, (2 / (filters * size[0] * size[1])) ** 0.5),
+        f"{kernel}_initializer": initializer,
         f"{kernel}_regularizer": keras.regularizers.L2(l2) if l2 else None,
         "name": name,
     }

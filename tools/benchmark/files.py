@@ -40,6 +40,8 @@ def timed(bench: Bench, experiment: str, seconds: int) -> list[float]:
     for offsets in (each for each in model.weights if each.name in ("beta", "bias")):  # Zeros would be optimised away.
         offsets.assign(keras.random.normal(offsets.shape, stddev=0.1))
     settle_statistics(model, [examples])
+    if isinstance(last := model.layers[-1], keras.layers.Dense):  # Untrained, it would only magnify rounding.
+        last.kernel.assign(last.kernel / 10)
     files = [
         to_tflite(model, f"{each}.tflite", each, examples=examples).path.read_bytes() for each in ("float16", "int8")
     ]
