@@ -46,6 +46,14 @@ def test_a_student_on_other_features_follows_its_teachers_and_inherits_their_cli
     assert asc_keras.evaluate(student, tones)["clips"] == 9
 
 
+def test_each_fold_is_taught_by_the_teacher_of_its_own_fold(tones, quick_yaml, tmp_path):
+    options = {"data": tones, "fold": "all", "overrides": {"training.epochs": 1, "split.folds": 2}}
+    teacher = asc_keras.run(quick_yaml, out=tmp_path / "teacher", **options)
+    options["overrides"]["distillation.teachers"] = teacher.path
+    for student in asc_keras.run(quick_yaml, out=tmp_path / "student", **options).runs():
+        assert set(pd.read_csv(student.inherited).audio_hash) == set(student.clips("train").audio_hash)
+
+
 def test_teachers_logits_are_averaged_and_found_by_file_name(quick_run, tmp_path):
     clips = quick_run.clips("test")
     own = np.log(

@@ -7,9 +7,11 @@ from helpers import as_if_trained, noise
 from keras import layers
 
 from asc_keras import models, tflite
-from asc_keras.export import passes
+from asc_keras.export import passes, to_tflite
 from asc_keras.export.conversion import convert
+from asc_keras.layers import SubSpectralNormalization
 from asc_keras.models.tracing import traced
+from asc_keras.training import settle_statistics
 
 
 def simplified(model, shape, for_int8=False):
@@ -50,6 +52,15 @@ def test_a_rising_scale_moves_back_through_a_max_pool(gamma, left):
     model = as_if_trained(models.compact_cnn(filters=(16, 16, 16)))
     model.get_layer("norm2").gamma.assign([gamma] * 16)
     assert scalings(simplified(keras.Model(model.input, model.get_layer("norm3").output), (64, 21, 1))[1]) == left
+
+
+def test_a_weak_channel_survives_int8_ahead_of_subspectral_normalization(tmp_path):
+    stack = [keras.Input((8, 9, 16)), layers.DepthwiseConv2D((3, 1), padding="same"), SubSpectralNormalization(2)]
+    model, x = as_if_trained(keras.Sequential(stack)), noise(4, 8, 9, 16)
+    model.layers[0].kernel.assign(noise(3, 1, 16, 1) * np.geomspace(0.02, 20, 16)[:, None])
+    settle_statistics(model, [x])
+    simplified(model, (8, 9, 16), for_int8=True)
+    assert to_tflite(model, tmp_path / "m.tflite", "int8", examples=x).largest_difference < 0.03
 
 
 @pytest.mark.parametrize(

@@ -57,6 +57,27 @@ def scaling_before_max_pool(graph: Graph, scaling: Operator) -> list[Operator] |
     return [replace(pool, outputs=scaling.outputs)]
 
 
+def share_scalings_of_split(graph: Graph, split: Operator) -> None:
+    """Where each part of a split map is normalised apart, their mean scale moves back into the convolution.
+
+    Its channels would otherwise be rounded to int8 before anything has brought them to one level.
+    """
+    first = graph.feeding_only(split, 1) if split.kind == "SPLIT" else None
+    if first is None or not is_convolution(first, DEPTHWISE) or activation_of(first):
+        return
+    readers = [each for each in graph.operators if not set(each.inputs).isdisjoint(split.outputs)]
+    keeps_channels = split.outputs[0].shape[-1] == first.outputs[0].shape[-1]
+    if (
+        keeps_channels
+        and set(graph.outputs).isdisjoint(split.outputs)
+        and all(is_pointwise(x, DEPTHWISE) for x in readers)
+    ):
+        shared = np.mean([np.abs(values_of(each.inputs[1])).ravel() for each in readers], axis=0).clip(min=1e-6)
+        first.inputs[1:] = [constant(values_of(each) * shared) for each in first.inputs[1:]]
+        for each in readers:
+            each.inputs[1] = constant(values_of(each.inputs[1]) / shared)
+
+
 def widen_narrow_scaling(graph: Graph, scaling: Operator) -> list[Operator] | None:
     """Scale a map of few channels as if several positions were one, so that vector registers are full."""
     if not is_pointwise(scaling, DEPTHWISE):
