@@ -54,6 +54,12 @@ def test_a_rising_scale_moves_back_through_a_max_pool(gamma, left):
     assert scalings(simplified(keras.Model(model.input, model.get_layer("norm3").output), (64, 21, 1))[1]) == left
 
 
+def test_a_narrow_image_is_padded_by_rows():
+    model = keras.Sequential([keras.Input((5, 7, 3)), layers.ZeroPadding2D(((1, 2), (3, 0))), layers.Conv2D(4, 3, 2)])
+    pads = [each for each in simplified(model, (5, 7, 3), for_int8=True)[1].operators if each.kind == "PAD"]
+    assert [each.outputs[0].shape for each in pads] == [(1, 8, 30)]
+
+
 def test_a_weak_channel_survives_int8_ahead_of_subspectral_normalization(tmp_path):
     stack = [keras.Input((8, 9, 16)), layers.DepthwiseConv2D((3, 1), padding="same"), SubSpectralNormalization(2)]
     model, x = as_if_trained(keras.Sequential(stack)), noise(4, 8, 9, 16)

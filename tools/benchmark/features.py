@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 from harness import Bench, Row, one_core, row, seconds_of
+from networks import front_end_of
 from threadpoolctl import threadpool_limits
 
 
@@ -40,10 +41,7 @@ def plain_cp_mobile(bench: Bench) -> float:
 
 
 def our_cp_mobile(bench: Bench) -> float:
-    from asc_keras.experiment import load_experiment
-    from asc_keras.features import front_end_from
-
-    front_end, samples = front_end_from(load_experiment("cp_mobile").features.model_dump()), _samples(bench, 32000)
+    front_end, samples = front_end_of("cp_mobile"), _samples(bench, 32000)
     taken = _on_one_core(partial(front_end.extract, samples))
     np.testing.assert_allclose(front_end.extract(samples).T, _by_librosa(samples), atol=1e-3)
     return taken

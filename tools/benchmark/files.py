@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 from harness import Bench, Result, Row, bare_interpreter, one_core, row, seconds_of
-from networks import built, use_stock_layers
+from networks import built, front_end_of, use_stock_layers
 
 CASES = [
     ("trident_a", 1),
@@ -36,12 +36,14 @@ def timed(bench: Bench, experiment: str, seconds: int) -> list[float]:
 
     keras.utils.set_random_seed(0)
     model, shape = built(experiment, seconds)
-    examples = np.random.default_rng(0).standard_normal((2, *shape), np.float32)
+    front_end, frames = front_end_of(experiment), shape[1]
+    clips = [front_end.extract_file(each, seconds)[0] for each in sorted((bench.data / "tau_clips").glob("*.wav"))]
+    examples = np.stack([next(front_end.windows(each, frames)) for each in clips])
     for offsets in (each for each in model.weights if each.name in ("beta", "bias")):  # Zeros would be optimised away.
         offsets.assign(keras.random.normal(offsets.shape, stddev=0.1))
     settle_statistics(model, [examples])
-    if isinstance(last := model.layers[-1], keras.layers.Dense):  # Untrained, it would only magnify rounding.
-        last.kernel.assign(last.kernel / 10)
+    last = [each for each in model.weights if each.name == "kernel"][-1]
+    last.assign(last / 4)  # An untrained network magnifies rounding far more than a trained one.
     files = [
         to_tflite(model, f"{each}.tflite", each, examples=examples).path.read_bytes() for each in ("float16", "int8")
     ]

@@ -3,14 +3,20 @@
 from typing import Any
 
 
+def front_end_of(experiment: str) -> Any:
+    from asc_keras.experiment import load_experiment
+    from asc_keras.features import front_end_from
+
+    return front_end_from(load_experiment(experiment).features.model_dump())
+
+
 def built(experiment: str, seconds: float, classes: int = 10, *, cropped: bool = False) -> tuple[Any, tuple[int, ...]]:
     """The untrained model, and the shape of a whole clip or of a training crop."""
     from asc_keras.experiment import load_experiment
-    from asc_keras.features import front_end_from
     from asc_keras.models import MODELS
 
     settings = load_experiment(experiment)
-    bands, frames, channels = front_end_from(settings.features.model_dump()).input_shape(seconds)
+    bands, frames, channels = front_end_of(experiment).input_shape(seconds)
     shape = (bands, int(frames * settings.training.crop_fraction) if cropped else frames, channels)
     return MODELS.bind(settings.model.name, settings.model.options)(shape, classes), shape
 

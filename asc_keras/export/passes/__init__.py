@@ -15,6 +15,7 @@ def simplify(graph: Graph, *, for_int8: bool = False, spare_macs: bool = False) 
     graph.rewrite(pooling.relu_inside_max_pool)
     graph.rewrite(mean.mean_before_convolution)
     if for_int8:
+        graph.rewrite(convolutions.pad_narrow_image_by_rows)  # In float, XNNPACK pads inside the convolution.
         graph.rewrite(normalization.share_scalings_of_split)
         graph.rewrite(pooling.relu_as_max_pool)
         graph.rewrite(pooling.average_pool_as_depthwise)

@@ -7,16 +7,19 @@ from asc_keras.export.passes.operators import (
     DEPTHWISE,
     activation_of,
     added_channels,
+    constant,
     convolution,
     is_convolution,
     is_dilated,
     is_pointwise,
+    reshape,
     strides_of,
     values_of,
 )
-from asc_keras.tflite import Graph, Operator
+from asc_keras.tflite import Graph, Operator, Tensor
 
 _MOST_VALUES_SUMMED, _MOST_FILTERS = 64, 32
+_FEW_CHANNELS = 4
 
 
 def groups_as_depthwise(graph: Graph, grouped: Operator) -> list[Operator] | None:
@@ -56,6 +59,17 @@ def merge_narrow_separable(graph: Graph, pointwise: Operator) -> list[Operator] 
             activation=activation_of(pointwise),
         )
     ]
+
+
+def pad_narrow_image_by_rows(graph: Graph, pad: Operator) -> list[Operator] | None:
+    """Padding takes a call for each position, unless a whole row passes for one position's channels."""
+    amounts = pad.inputs[1].values if pad.kind == "PAD" and pad.inputs[0].dtype == np.float32 else None
+    if amounts is None or amounts.size != 8 or amounts[[0, 3]].any() or pad.inputs[0].shape[-1] > _FEW_CHANNELS:
+        return None
+    x, y = pad.inputs[0], pad.outputs[0]
+    rows, padded = (Tensor((*each.shape[:2], each.shape[2] * each.shape[3])) for each in (x, y))
+    by_rows = constant(amounts[:3] * [[1], [1], [x.shape[-1]]], np.int32)
+    return [reshape(x, rows), Operator("PAD", [rows, by_rows], [padded], pad.options), reshape(padded, y)]
 
 
 def channel_padding_as_convolution(graph: Graph, pad: Operator, *, widest: int) -> list[Operator] | None:
