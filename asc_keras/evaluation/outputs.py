@@ -3,6 +3,7 @@
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -130,12 +131,8 @@ def _read_table(text: str, reference: pd.DataFrame, *, whole: bool) -> Output:
 
 
 def _matching_rows(names: pd.Series, wanted: pd.Series, whole: bool) -> np.ndarray:
-    """By base name, or with as many folders as it takes to tell the reference's files apart."""
-    depth, deepest = 1, max(name.replace("\\", "/").count("/") for name in names.tolist() or [""]) + 1
-    while _endings(wanted, depth).nunique() < _endings(wanted, 0).nunique() or (
-        not whole and depth < deepest and _endings(names, depth).has_duplicates
-    ):
-        depth += 1
+    """By base name, or with as many folders as it takes to tell files apart. Unless `whole`, rows may be spare."""
+    depth = max(_telling_depth(wanted), 1 if whole else _telling_depth(names))
     expected = _endings(wanted, depth)
     given, rows = _endings(names, depth), np.arange(len(names))
     if not whole:
@@ -148,6 +145,11 @@ def _matching_rows(names: pd.Series, wanted: pd.Series, whole: bool) -> np.ndarr
         if len(found):
             raise InputError(complaint.format(some(found)))
     return rows[given.get_indexer(expected)]
+
+
+def _telling_depth(names: pd.Series) -> int:
+    distinct = _endings(names, 0).nunique()  # Of whole paths.
+    return next(depth for depth in count(1) if _endings(names, depth).nunique() == distinct)
 
 
 def _endings(names: pd.Series, depth: int) -> pd.Index:

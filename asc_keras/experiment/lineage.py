@@ -22,9 +22,7 @@ def runs_at(path: str, fold: int | None) -> list[RunFolder]:
     if not folder.path.exists():
         raise InputError(f"{path}: does not exist; check the path")
     if not folder.path.is_dir():
-        raise InputError(
-            f"{path}: is no run folder; give one, which tells what its model learnt from (or as a teacher, a CSV file)"
-        )
+        raise InputError(f"{path}: is no run folder; give one, or as a teacher, a CSV file of logits")
     folder.check_finished()
     return [each for each in folder.runs() if load_experiment(each.experiment).split.fold == fold] or folder.runs()
 
