@@ -45,9 +45,7 @@ def test_extends_merges_sections_but_not_the_options_of_another_part(tmp_path):
     assert (experiment.training.epochs, experiment.training.learning_rate) == (5, 0.001)
     assert experiment.training.loss.model_dump() == {"name": "cross_entropy"}
     assert experiment.training.optimizer.model_dump() == {"name": "sgd", "momentum": 0}
-    assert experiment.augmentations == {
-        "spec_augment": {"probability": 1, "max_frames": 10, "max_bands": 4}
-    }
+    assert experiment.augmentations == {"spec_augment": {"probability": 1, "max_frames": 10, "max_bands": 4}}
     assert experiment.data == str(tmp_path / "base/clips")
     assert load(tmp_path, text + "\naugmentations: {spec_augment: false}").augmentations == {}
 
