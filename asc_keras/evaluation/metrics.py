@@ -11,7 +11,7 @@ from asc_keras.common.errors import InputError, some
 from asc_keras.evaluation.coverage import Coverage, coverage_curve
 from asc_keras.evaluation.intervals import accuracy_interval
 
-_SMALLEST_PROBABILITY = 1e-15  # The challenge's bound: a zero costs 34.54.
+SMALLEST_PROBABILITY = 1e-15  # The challenge's bound: a zero costs 34.54.
 _DEVICE_GROUPS = {"real": ("a", "b", "c"), "seen": ("s1", "s2", "s3"), "unseen": ("s4", "s5", "s6")}
 
 
@@ -63,7 +63,7 @@ def score(
         raise InputError(
             f"nothing is predicted for the class {some(np.unique(truth[true < 0]))}; only for {some(labels, 12)}"
         )
-    bounded = np.asarray(probabilities, np.float64).clip(_SMALLEST_PROBABILITY, 1 - _SMALLEST_PROBABILITY)
+    bounded = np.asarray(probabilities, np.float64).clip(SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY)
     predicted = bounded.argmax(axis=1) if stated is None else pd.Index(labels).get_indexer(pd.Index(np.asarray(stated)))
     loss = -np.log(bounded[np.arange(len(true)), true] / bounded.sum(axis=1))
     clips = pd.DataFrame({"label": truth, "device": "" if devices is None else np.asarray(devices)})

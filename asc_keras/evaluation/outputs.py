@@ -12,6 +12,7 @@ import pandas as pd
 from asc_keras.common.errors import InputError, about, some
 from asc_keras.common.files import read_text
 from asc_keras.common.tables import find_header, unquoted, write_table
+from asc_keras.evaluation.metrics import SMALLEST_PROBABILITY
 
 _SUM_TOLERANCE = 0.02  # Room for probabilities that were rounded to a few decimals.
 _NOT_CLASSES = ("", "filename", "scene_label", "label", "device", "predicted")
@@ -78,7 +79,7 @@ def read_logits(path: Path, clips: pd.DataFrame) -> pd.DataFrame:
 
 
 def as_logits(probabilities: np.ndarray) -> np.ndarray:
-    return np.log(np.maximum(probabilities, 1e-15))
+    return np.log(np.maximum(probabilities, SMALLEST_PROBABILITY))
 
 
 def _read_array(path: Path, reference: pd.DataFrame) -> np.ndarray:

@@ -25,7 +25,7 @@ def with_network(front_end: FrontEnd) -> FrontEnd:
     if not isinstance(front_end, OpenL3):
         return front_end
     if front_end.weights_hash and not _has_weights(front_end):  # They have moved; the downloaded ones may be the same.
-        front_end = front_end.model_copy(update={"weights": None})
+        front_end = front_end.portable()
     can_wait = front_end.weights_hash or (front_end.precomputed_suffix and not front_end.weights)
     if _has_weights(front_end) or not can_wait:
         front_end = front_end.model_copy(update={"weights_hash": _checked_hash(front_end)})

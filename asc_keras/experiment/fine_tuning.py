@@ -20,8 +20,9 @@ def starting_from(run: RunFolder, build: Callable[[int], keras.Model], card: Mod
     earlier, earlier_card = open_keras(run)
     assert earlier_card is not None
     remedy = f"run {run.experiment}, or a YAML that extends it"
-    for key, value in earlier_card.front_end.spec().items():
-        if key != "weights" and card.front_end.spec().get(key) != value:
+    earlier_features, features = (each.front_end.portable().spec() for each in (earlier_card, card))
+    for key, value in earlier_features.items():
+        if features.get(key) != value:
             raise InputError(f"training.start_from: {run.path} has another features.{key}; {remedy}")
     learnt, before = earlier.get_weights(), earlier_card.labels
     if [each.shape for each in build(len(before)).get_weights()] != [each.shape for each in learnt]:

@@ -1,6 +1,7 @@
 """From `model.keras` to the exported file, its scores and the report. What is there already is left alone."""
 
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import keras
@@ -18,15 +19,16 @@ from asc_keras.runtime import Classifier
 
 
 def export_and_score(job: Job) -> None:
-    folder, model = job.folder, load_keras(job.folder.keras_model)
+    folder = job.folder
+    model = cache(lambda: load_keras(folder.keras_model))  # A finished run needs none.
     if not folder.tflite_model.exists():
-        _export(job, model)
+        _export(job, model())
     if job.settings.budget != "none":
         size(folder.tflite_model, rules=job.settings.rules()).enforce(folder.tflite_model)
     if job.clips.side("test") and not folder.metrics.exists():
-        _score(job, model)
+        _score(job, model())
     if not folder.report.exists():
-        _report(job, model)
+        _report(job, model())
 
 
 def _export(job: Job, model: keras.Model) -> None:

@@ -1,6 +1,6 @@
 """From an experiment to a job that is ready to train: checked, extracted and split. This loads TensorFlow."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import pandas as pd
 
@@ -43,7 +43,7 @@ def prepare(settings: Experiment, front_end: FrontEnd, table: pd.DataFrame, fold
     training = clips.side("train")
     card = ModelCard(tuple(sorted(set(training.table.label))), front_end.fitted_to(training.stored), seconds)
     settings = settings.model_copy(update={"clip_seconds": seconds, "features": Choice(**card.front_end.spec())})
-    return Job(settings, replace(clips, front_end=card.front_end), card, hardware, folder)
+    return Job(settings, clips, card, hardware, folder)
 
 
 def _check_before_extraction(settings: Experiment, front_end: FrontEnd, table: pd.DataFrame, folder: RunFolder) -> None:

@@ -70,7 +70,7 @@ def _batches(job: Job) -> TrainingBatches:
     training, clips = job.settings.training, job.clips.side("train")
     return TrainingBatches(
         clips.table,
-        clips.front_end,
+        job.card.front_end,
         clip_seconds=job.card.seconds,
         batch_size=training.batch_size,
         crop_fraction=training.crop_fraction,

@@ -5,6 +5,7 @@ from typing import Any
 import keras
 
 from asc_keras.layers import FastDepthwiseConv2D, FusedBatchNormalization, PointwiseConv2D
+from asc_keras.layers.convolution import he_kernel
 
 Pair = tuple[int, int]
 
@@ -27,11 +28,9 @@ def convolution(
     if is_strided and size != (1, 1):  # With a stride, "same" would pad one side only.
         x = keras.layers.ZeroPadding2D((size[0] // 2, size[1] // 2))(x)
     kernel = "depthwise" if depthwise else "kernel"
-    options = {
+    options = he_kernel(l2, kernel) | {
         "padding": "valid" if is_strided else "same",
-        "use_bias": False,
         f"{kernel}_initializer": initializer,
-        f"{kernel}_regularizer": keras.regularizers.L2(l2) if l2 else None,
         "name": name,
     }
     if not depthwise:

@@ -4,10 +4,9 @@ from typing import Any
 
 
 def front_end_of(experiment: str) -> Any:
-    from asc_keras.experiment import load_experiment
-    from asc_keras.features import front_end_from
+    from asc_keras.experiment import data, load_experiment
 
-    return front_end_from(load_experiment(experiment).features.model_dump())
+    return data.front_end_of(load_experiment(experiment))
 
 
 def built(experiment: str, seconds: float, classes: int = 10, *, cropped: bool = False) -> tuple[Any, tuple[int, ...]]:
