@@ -1,0 +1,74 @@
+"""What the release wrote opens, resumes and predicts as it did."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import asc_keras
+
+pytestmark = pytest.mark.usefixtures("release")
+
+
+def assert_same_weights(run, other):
+    weights, other_weights = (asc_keras.load_model(folder).get_weights() for folder in (run, other))
+    for ours, theirs in zip(weights, other_weights, strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=1e-3)  # Bit for bit only on the processor that wrote them.
+
+
+def stored_json(path):
+    return json.loads(Path(path).read_text())
+
+
+@pytest.mark.parametrize("model", ["finished/model.tflite", "finished/waveform.tflite", "int8.tflite"])
+def test_exported_files_give_the_same_answers(model):
+    classifier = asc_keras.Classifier(model)
+    for recording, probabilities in stored_json("answers.json")[model].items():
+        assert classifier.predict(recording).probabilities == pytest.approx(probabilities, abs=5e-3)
+
+
+def test_the_store_is_served_without_extracting_again(cli):
+    result = json.loads(cli("features", "tiny.yaml", "--data", "recordings", "--json")[1])
+    assert (result["clips"], result["extracted"]) == (18, 0)
+
+
+def test_a_finished_run_is_accepted_and_left_as_it_is():
+    results = ["model.keras", "model.tflite", "metrics.json", "predictions.csv", "report.html", "history.csv"]
+    before = [Path("finished", name).read_bytes() for name in results]
+    run = asc_keras.run("tiny.yaml", data="recordings", out="finished")
+    assert run.scores == stored_json("finished/metrics.json")
+    assert [Path("finished", name).read_bytes() for name in results] == before
+
+
+@pytest.mark.parametrize("model", ["finished", "finished/model.keras", "finished/waveform.tflite"])
+def test_a_finished_run_still_knows_its_training_clips(model):
+    scores, stored = asc_keras.evaluate(model, "recordings"), stored_json("finished/metrics.json")
+    assert scores["confusion"] == stored["confusion"]
+    assert scores["log_loss"] == pytest.approx(stored["log_loss"], abs=1e-3)
+
+
+def test_an_interrupted_run_resumes_to_the_weights_of_the_finished_one():
+    first_epochs = pd.read_csv("interrupted/history.csv")
+    asc_keras.run("tiny.yaml", data="recordings", out="interrupted")
+    pd.testing.assert_frame_equal(pd.read_csv("interrupted/history.csv")[:3], first_epochs)
+    assert_same_weights("interrupted", "finished")
+
+
+def test_a_seeded_run_gives_the_weights_that_it_gave():
+    asc_keras.run("tiny.yaml", data="recordings", out="again")
+    assert_same_weights("again", "finished")
+
+
+def test_fine_tuning_gives_the_weights_that_it_gave():
+    asc_keras.run("tiny.yaml", data="recordings", out="again", overrides={"training.start_from": "finished"})
+    assert_same_weights("again", "tuned")
+
+
+def test_a_summary_of_folds_is_compared_and_accepted(cli):
+    stored = stored_json("folds/summary.json")
+    (row,) = json.loads(cli("compare", "folds", "--json")[1])
+    assert (row["runs"], row["log_loss"], row["file_bytes"]) == (2, stored["log_loss"], 4256)
+    summary = asc_keras.run("tiny.yaml", data="recordings", out="folds", fold="all", overrides={"split.folds": 2})
+    assert {key: summary.scores[key] for key in stored} == stored
