@@ -9,7 +9,7 @@ import numpy as np
 from asc_keras.audio import completeness, sndfile
 from asc_keras.audio.mono import mono_blocks
 from asc_keras.audio.source import Encoding, Source
-from asc_keras.common.errors import InputError, about
+from asc_keras.common.errors import InputError, error_context
 from asc_keras.common.files import PathLike
 
 MAX_HOURS = 12
@@ -46,7 +46,7 @@ def describe(path: PathLike) -> Encoding:
 
 @contextmanager
 def _opened(path: Path) -> Iterator[Source]:
-    with about(path):
+    with error_context(path):
         try:
             with path.open("rb") as raw:
                 if not (magic := raw.peek(4)[:4]):

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 
 from asc_keras.cli.arguments import parser
-from asc_keras.common.errors import AscKerasError, InputError
+from asc_keras.common.errors import AscKerasError, InputError, naming_flags
 
 _INTERRUPTED = 130
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
@@ -24,7 +24,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     from asc_keras.cli import commands, output  # Only now, so that --help is quick.
 
     try:
-        return commands.dispatch(arguments)
+        with naming_flags():
+            return commands.dispatch(arguments)
     except AscKerasError as error:
         output.complain(error)
         return 2 if isinstance(error, InputError) else 1

@@ -7,7 +7,7 @@ from typing import Any
 
 import asc_keras
 from asc_keras.cli import output
-from asc_keras.common.errors import InputError, about
+from asc_keras.common.errors import InputError, error_context
 from asc_keras.common.text import table
 
 
@@ -137,7 +137,7 @@ def _overrides(arguments: Namespace) -> dict[str, Any]:
     overrides = {}
     for pair in arguments.set:
         key, equals, text = (part.strip() for part in pair.partition("="))
-        with about(f"--set {pair}"):
+        with error_context(f"--set {pair}"):
             if not (key and equals):
                 raise InputError("write KEY=VALUE")
             if key in overrides:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from asc_keras.common.errors import CheckFailed, InputError
-from asc_keras.common.progress import bar
+from asc_keras.common.progress import progress_bar
 
 _TIMEOUT_SECONDS = 60
 _PARTIAL_CONTENT, _NOTHING_LEFT = 206, 416
@@ -55,7 +55,7 @@ def _continue(url: str, partial: Path) -> None:
             response.raise_for_status()
             have = have if response.status_code == _PARTIAL_CONTENT else 0
             total = have + int(response.headers["Content-Length"]) if "Content-Length" in response.headers else None
-            progress = bar(partial.stem, total=total, initial=have, unit="B", unit_scale=True)
+            progress = progress_bar(partial.stem, total=total, initial=have, unit="B", unit_scale=True)
             with partial.open("ab" if have else "wb") as file, progress:
                 for chunk in response.iter_content(2**16):
                     progress.update(file.write(chunk))

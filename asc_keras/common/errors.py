@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
-from itertools import islice
+
+_naming_flags = False
 
 
 class AscKerasError(Exception):
@@ -19,24 +20,47 @@ class CheckFailed(AscKerasError):
 
 
 @contextmanager
-def about(where: object) -> Iterator[None]:
-    """Put the file or key in front of the message of any `InputError` from the block."""
+def error_context(where: object) -> Iterator[None]:
+    """Put a file or key in front of the message of any `InputError` that the block raises."""
     try:
         yield
     except InputError as error:
         raise InputError(f"{where}: {error}") from None
 
 
+def argument(name: str, flag: str | None = None) -> str:
+    """Return an argument's name as the reader of a message typed it.
+
+    Args:
+        name: The name in Python, such as `min_confidence`.
+        flag: The name on the command line, where it is not simply `--min-confidence`.
+    """
+    if _naming_flags:
+        return flag or "--" + name.replace("_", "-")
+    return f"`{name}`"
+
+
+@contextmanager
+def naming_flags() -> Iterator[None]:
+    """Make `argument` name the command line's flags, in every thread, while the block runs."""
+    global _naming_flags
+    _naming_flags = True
+    try:
+        yield
+    finally:
+        _naming_flags = False
+
+
 def suggest(word: str, valid: Iterable[str]) -> str:
-    """The remedy for an unknown name: the nearest valid one, or all of them when none is near."""
+    """Return the remedy for an unknown name: the nearest valid one, or all of them when none is near."""
     choices = sorted(valid)
     if nearest := get_close_matches(word.lower(), choices, n=1):
         return f"did you mean {nearest[0]}?"
     return f"use one of {', '.join(choices)}" if choices else "remove it"
 
 
-def some(names: Iterable[object], most: int = 5) -> str:
-    """The first few names, for a message that must stay one line."""
+def abbreviate(names: Iterable[object], most: int = 5) -> str:
+    """Return the first few names and a count of the rest, for a message that must stay one line."""
     names = list(names)
-    shown = ", ".join(map(str, islice(names, most)))
+    shown = ", ".join(map(str, names[:most]))
     return shown if len(names) <= most else f"{shown} and {len(names) - most} more"

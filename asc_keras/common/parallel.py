@@ -14,7 +14,7 @@ from typing import Literal, TypeVar
 
 from asc_keras.common.cpu import usable_cores
 from asc_keras.common.errors import CheckFailed, InputError
-from asc_keras.common.progress import bar
+from asc_keras.common.progress import progress_bar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -28,12 +28,12 @@ _MOST_FILES_PER_TASK = 16
 _MOST_FAILURES_SHOWN = 200
 
 
-def on_all_cores(
+def map_on_all_cores(
     description: str, work: Callable[[Item], Result], items: Sequence[Item], workers: Workers = "threads"
 ) -> list[Result | InputError]:
     """Each item's result, or its `InputError`, so that one bad file does not stop the rest."""
     if workers == "one":  # In this thread, where Ctrl-C can stop a long file.
-        return _attempt_each(work, bar(description, items, unit="file"))
+        return _attempt_each(work, progress_bar(description, items, unit="file"))
     cores = usable_cores()
     per_task = min(max(len(items) // (32 * cores), 1), _MOST_FILES_PER_TASK)
     tasks = [items[start : start + per_task] for start in range(0, len(items), per_task)]
@@ -41,7 +41,7 @@ def on_all_cores(
     results: list[Result | InputError] = []
     try:
         finished = pool.map(partial(_attempt_each, work), tasks)
-        with bar(description, total=len(items), unit="file") as progress:
+        with progress_bar(description, total=len(items), unit="file") as progress:
             for task_results in finished:
                 results += task_results
                 progress.update(len(task_results))
@@ -52,7 +52,7 @@ def on_all_cores(
     return results
 
 
-def all_good(results: Sequence[Result | InputError]) -> list[Result]:
+def results_or_raise(results: Sequence[Result | InputError]) -> list[Result]:
     """The results, unless there are failures among them, which are raised together with a line each."""
     failures = list(dict.fromkeys(str(each) for each in results if isinstance(each, InputError)))
     if len(failures) > _MOST_FAILURES_SHOWN:
@@ -62,7 +62,9 @@ def all_good(results: Sequence[Result | InputError]) -> list[Result]:
     return [each for each in results if not isinstance(each, InputError)]
 
 
-def in_order(work: Callable[[Item], Result], items: Iterable[Item], workers: Workers = "threads") -> Iterator[Result]:
+def map_in_order(
+    work: Callable[[Item], Result], items: Iterable[Item], workers: Workers = "threads"
+) -> Iterator[Result]:
     """`map` on all cores, for items without end: it takes only a few ahead of what it has given."""
     cores = 1 if workers == "one" else usable_cores()
     pending: deque[Future[Result]] = deque()

@@ -1,38 +1,30 @@
-"""Progress, which goes to stderr so that stdout holds results alone."""
+"""Progress of long jobs: a bar on a terminal, and whole lines of the log anywhere else."""
 
-import os
+import logging
 import sys
-import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, redirect_stdout
+from collections.abc import Iterable
 from typing import Any
 
 from tqdm import tqdm
 
-from asc_keras.common.text import printable
+from asc_keras.common.messages import logger
+
+_SECONDS_BETWEEN_LINES = 10
 
 
-def note(text: str) -> None:
-    print(printable(text), file=sys.stderr)
+class _LogLines:
+    """The file to which a bar is drawn when nobody is watching a terminal."""
+
+    def write(self, text: str) -> None:
+        if line := text.strip():
+            logger.info(line)
 
 
-def bar(description: str, items: Iterable[Any] | None = None, **options: Any) -> "tqdm[Any]":
-    """A bar with the time left. It shows once a job takes a moment, and spares log files most updates."""
-    interval_seconds = 0.2 if sys.stderr.isatty() else 10
-    options = {"delay": 0.5, "mininterval": interval_seconds, "dynamic_ncols": True, **options}
-    return tqdm(items, desc=description, **options)
-
-
-@contextmanager
-def hushed() -> Iterator[None]:
-    """Drop what TensorFlow and LiteRT print on the way; their C++ code writes past `sys.stderr`."""
-    sys.stderr.flush()
-    original = os.dup(2)
-    with tempfile.TemporaryFile("w") as sink, redirect_stdout(sink):
-        os.dup2(sink.fileno(), 2)
-        try:
-            yield
-        finally:
-            sys.stderr.flush()
-            os.dup2(original, 2)
-            os.close(original)
+def progress_bar(description: str, items: Iterable[Any] | None = None, **options: Any) -> "tqdm[Any]":
+    """Return a tqdm bar that appears once the job has taken a moment, unless the logger is silenced."""
+    if sys.stderr is not None and sys.stderr.isatty():
+        style: dict[str, Any] = {"delay": 0.5, "mininterval": 0.2, "dynamic_ncols": True}
+    else:
+        style = {"delay": _SECONDS_BETWEEN_LINES, "mininterval": _SECONDS_BETWEEN_LINES, "ncols": 0}
+        style["file"] = _LogLines()
+    return tqdm(items, desc=description, disable=not logger.isEnabledFor(logging.INFO), **(style | options))

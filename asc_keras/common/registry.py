@@ -7,8 +7,8 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import create_model
 
-from asc_keras.common.errors import InputError, about, suggest
-from asc_keras.common.settings import Settings, checked
+from asc_keras.common.errors import InputError, error_context, suggest
+from asc_keras.common.settings import Settings, validate_settings
 
 Result = TypeVar("Result")
 Part = TypeVar("Part", bound=Callable[..., Any])
@@ -62,9 +62,9 @@ class Registry(Generic[Result]):
         return {key: ... if field.is_required() else field.default for key, field in fields.items()}
 
     def _options(self, name: str, options: Mapping[str, Any], under: str) -> Settings:
-        with about(under):
+        with error_context(under):
             schema = self._schema(name)
-        return checked(schema, options, under=under)
+        return validate_settings(schema, options, under=under)
 
     def _schema(self, name: str) -> type[Settings]:
         part = self[name]

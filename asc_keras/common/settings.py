@@ -23,7 +23,9 @@ class Settings(BaseModel):
 S = TypeVar("S", bound=BaseModel)
 
 
-def checked(schema: type[S], values: Mapping[str, Any], *, under: str = "", also_valid: Sequence[str] = ()) -> S:
+def validate_settings(
+    schema: type[S], values: Mapping[str, Any], *, under: str = "", also_valid: Sequence[str] = ()
+) -> S:
     """Build settings from plain values, which must have the right types already: "3" is no number.
 
     Args:

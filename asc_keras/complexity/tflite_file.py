@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from asc_keras import tflite
-from asc_keras.common.errors import about
+from asc_keras.common.errors import error_context
 from asc_keras.complexity.tally import LayerTally, Role, Tally, Weights, Work
 from asc_keras.tflite import Operator, Tensor
 
@@ -25,7 +25,7 @@ _FREE = (
 
 def tally_file(path: Path) -> Tally:
     content = tflite.read(path)
-    with about(path):
+    with error_context(path):
         graph = tflite.parse(content)
     operators = [operator for each in (graph, *graph.called) for operator in each.operators]
     del operators[: graph.front_end_operators]  # Every year's rules leave feature extraction out.

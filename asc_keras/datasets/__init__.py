@@ -5,7 +5,7 @@ A table of clips is a `pandas.DataFrame` of text with the columns `filename` (ab
 """
 
 from asc_keras.datasets.sources import load, unlabelled, with_training_list
-from asc_keras.datasets.splits import folds, given_split, has_split, split, units
+from asc_keras.datasets.splits import folds, given_split, has_split, leakage_groups, split
 from asc_keras.datasets.surveying import Survey, survey
 
 __all__ = [
@@ -13,10 +13,10 @@ __all__ = [
     "folds",
     "given_split",
     "has_split",
+    "leakage_groups",
     "load",
     "split",
     "survey",
-    "units",
     "unlabelled",
     "with_training_list",
 ]

@@ -7,8 +7,8 @@ from pathlib import Path
 import pandas as pd
 
 from asc_keras import audio
-from asc_keras.common.errors import InputError, some
-from asc_keras.common.progress import note
+from asc_keras.common.errors import InputError, abbreviate
+from asc_keras.common.messages import logger
 from asc_keras.datasets.table import SIDES, clip_table
 
 # Files that lie beside recordings and are plainly not recordings.
@@ -26,7 +26,7 @@ def read_class_folders(folder: Path, suffixes: Collection[str] = audio.SUFFIXES)
     paths = [path for path in everything if path.suffix.lower() in suffixes]
     if not paths:
         raise InputError(
-            f"{folder}: holds no {some(suffixes, 3)} files; give a TAU folder, class folders or a list file"
+            f"{folder}: holds no {abbreviate(suffixes, 3)} files; give a TAU folder, class folders or a list file"
         )
     steps = {path: path.relative_to(folder).parts[:-1] for path in paths}
     tops = {each[0] for each in steps.values() if each}
@@ -35,7 +35,9 @@ def read_class_folders(folder: Path, suffixes: Collection[str] = audio.SUFFIXES)
     if not has_sides and {"train", "test"} <= sides:  # Alone, "train" is a scene like any other.
         raise InputError(f"{folder}: has train and test folders beside others; move those out, or give a list file")
     if loose := [str(path.relative_to(folder)) for path in paths if len(steps[path]) <= has_sides]:
-        raise InputError(f"{folder}: no class folder holds {some(loose)}; move them into one, or give a list file")
+        raise InputError(
+            f"{folder}: no class folder holds {abbreviate(loose)}; move them into one, or give a list file"
+        )
     _note_what_is_left(folder, everything, tops, suffixes)
     return clip_table(
         [
@@ -52,7 +54,7 @@ def read_class_folders(folder: Path, suffixes: Collection[str] = audio.SUFFIXES)
 def _note_what_is_left(folder: Path, files: list[Path], used_folders: set[str], suffixes: Collection[str]) -> None:
     known = {*suffixes, *audio.SUFFIXES, *_COMPANIONS}
     if others := [path.name for path in files if path.parent != folder and path.suffix.lower() not in known]:
-        note(f"passing over {some(others)}: not named like recordings")
+        logger.info(f"passing over {abbreviate(others)}: not named like recordings")
     folders = {path.name for path in folder.iterdir() if path.is_dir() and audio.is_visible(path.name)}
     if empty := sorted(folders - used_folders):
-        note(f"passing over {some(empty)}: no recordings in there")
+        logger.info(f"passing over {abbreviate(empty)}: no recordings in there")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from asc_keras.common.errors import InputError, about
+from asc_keras.common.errors import InputError, error_context
 from asc_keras.common.files import read_text
 from asc_keras.common.tables import find_header, unquoted
 from asc_keras.datasets.locating import locator
@@ -32,7 +32,7 @@ def read_list(path: Path, root: Path | None = None, *, label_column: str | None 
     if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers"):
         raise InputError(f"{path}: is a workbook; save it as CSV in UTF-8")
     text = read_text(path)
-    with about(path):
+    with error_context(path):
         if text.count("\n") > MAX_ROWS:
             raise InputError(f"has over {MAX_ROWS:,} rows; split it")
         names = _COLUMN_BY_LETTERS | ({label_column: "label"} if label_column else {})

@@ -6,7 +6,7 @@ from pathlib import Path, PurePath
 import pandas as pd
 
 from asc_keras import audio
-from asc_keras.common.errors import InputError, about, some
+from asc_keras.common.errors import InputError, abbreviate, error_context
 from asc_keras.common.files import PathLike
 from asc_keras.datasets.folders import read_class_folders
 from asc_keras.datasets.lists import read_list
@@ -38,7 +38,7 @@ def load(data: PathLike, *, suffix: str | None = None) -> pd.DataFrame:
         clips = read_class_folders(path, [suffix] if suffix else audio.SUFFIXES)
     if suffix:
         clips["filename"] = clips.filename.str.replace(r"\.\w+$", suffix, regex=True)
-    with about(path):
+    with error_context(path):
         _check_names(clips)
     return with_known_names(clips)
 
@@ -63,7 +63,7 @@ def with_training_list(clips: pd.DataFrame, path: PathLike) -> pd.DataFrame:
     is_training = clips.split == "train"
     if strangers := sorted(wanted - set(stems[is_training])):
         raise InputError(
-            f"{path}: names {some(strangers)}, which the data has not as training clips; use its own lists"
+            f"{path}: names {abbreviate(strangers)}, which the data has not as training clips; use its own lists"
         )
     return clips[~is_training | stems.isin(wanted)].reset_index(drop=True)
 
@@ -77,7 +77,7 @@ def _existing(data: PathLike) -> Path:
 def _check_names(clips: pd.DataFrame) -> None:
     names = clips.filename.tolist()
     if undecodable := [name for name in names if not name.isascii() and re.search("[\ud800-\udfff]", name)]:
-        raise InputError(f"the name of {some(undecodable)} is not UTF-8; rename it")
+        raise InputError(f"the name of {abbreviate(undecodable)} is not UTF-8; rename it")
     for column in ("label", "group", "device"):
         spellings: dict[str, str] = {}
         for name in clips[column].unique():

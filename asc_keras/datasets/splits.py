@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from asc_keras.common.errors import InputError, about, some
+from asc_keras.common.errors import InputError, abbreviate, error_context
 
 
 def has_split(clips: pd.DataFrame) -> bool:
@@ -30,7 +30,7 @@ def given_split(clips: pd.DataFrame, fold: int | None = None) -> pd.DataFrame:
         is_test = clips.fold == str(fold)
         if not is_test.any():
             folds = sorted(set(clips.fold) - {""})
-            remedy = f"use one of {some(folds, 12)}" if folds else "leave it out, as the data has no folds"
+            remedy = f"use one of {abbreviate(folds, 12)}" if folds else "leave it out, as the data has no folds"
             raise InputError(f"fold is {fold}; {remedy}")
         if not is_test.equals(clips.split == "test"):  # Otherwise the fold names the data's own split.
             clips = clips.assign(split=np.select([is_test, clips.fold != ""], ["test", "train"], ""))
@@ -60,7 +60,7 @@ def split(
     rng = np.random.default_rng(seed)
     if fold is not None:
         clips = given_split(clips if has_split(clips) else _with_folds(clips, folds, rng), fold)
-    labels, tied = clips.label.to_numpy(), units(clips)
+    labels, tied = clips.label.to_numpy(), leakage_groups(clips)
     sides = clips.split.to_numpy(dtype=object, copy=True)
     wanted = {"validation": 0 if "validation" in sides else validation_fraction}
     if (sides == "").all():
@@ -68,7 +68,7 @@ def split(
     cuts = [side for side, fraction in wanted.items() if fraction]
     for position, side in enumerate(cuts):
         pool = np.flatnonzero(sides == "train")
-        with about(f"cannot spare a {side} clip"):
+        with error_context(f"cannot spare a {side} clip"):
             held = _hold_out(labels[pool], tied[pool], wanted[side], rng, units_to_leave=len(cuts) - position)
         sides[pool[held]] = side
     clips = clips.assign(split=sides)
@@ -76,7 +76,7 @@ def split(
     return clips
 
 
-def units(clips: pd.DataFrame) -> np.ndarray:
+def leakage_groups(clips: pd.DataFrame) -> np.ndarray:
     """A number for each clip, shared by clips that a group or identical content ties together."""
     rows = np.arange(len(clips))
     ties = [rows]
@@ -89,10 +89,10 @@ def units(clips: pd.DataFrame) -> np.ndarray:
 
 
 def _with_folds(clips: pd.DataFrame, count: int, rng: np.random.Generator) -> pd.DataFrame:
-    labels, tied, fold = clips.label.to_numpy(), units(clips), np.ones(len(clips), int)
+    labels, tied, fold = clips.label.to_numpy(), leakage_groups(clips), np.ones(len(clips), int)
     for left in range(count, 1, -1):
         pool = np.flatnonzero(fold == 1)
-        with about(f"cannot make {count} folds"):
+        with error_context(f"cannot make {count} folds"):
             fold[pool[_hold_out(labels[pool], tied[pool], 1 / left, rng, units_to_leave=left - 1)]] = left
     return clips.assign(fold=fold.astype(str))
 
@@ -131,7 +131,7 @@ def _hold_out(
             take(unit)
     if not held.all():
         raise InputError(
-            f"too few recordings of {some(names[held == 0])}; add some "
+            f"too few recordings of {abbreviate(names[held == 0])}; add some "
             "(a group, a subfolder or copies of one file count as one)"
         )
     return chosen[units]
@@ -139,7 +139,7 @@ def _hold_out(
 
 def _check(clips: pd.DataFrame, units: np.ndarray) -> None:
     if untrained := sorted(set(clips.label) - set(clips.label[clips.split == "train"])):
-        raise InputError(f"has no training clips of {some(untrained)}; add some, or remove the class")
+        raise InputError(f"has no training clips of {abbreviate(untrained)}; add some, or remove the class")
     leaking = clips.split.groupby(units).transform("nunique") > 1
     if leaking.any():
         tied = clips[units == units[leaking.to_numpy()][0]].drop_duplicates("split")

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from asc_keras import audio
-from asc_keras.common.errors import InputError, some
-from asc_keras.common.parallel import on_all_cores
+from asc_keras.common.errors import InputError, abbreviate
+from asc_keras.common.parallel import map_on_all_cores
 from asc_keras.common.text import table
 
 _HEADERS_PER_CLASS = 200
@@ -41,7 +41,7 @@ def survey(clips: pd.DataFrame, seconds: Sequence[float]) -> Survey:
     for (label, side), rows in clips.assign(minutes=np.divide(seconds, 60)).groupby(["label", "split"]):
         classes.setdefault(str(label), {})[str(side)] = {"files": len(rows), "minutes": float(rows.minutes.sum())}
     sample = clips.sample(frac=1, random_state=0).groupby("label").head(_HEADERS_PER_CLASS)
-    encodings = on_all_cores("reading headers", audio.describe, sample.filename.tolist())
+    encodings = map_on_all_cores("reading headers", audio.describe, sample.filename.tolist())
     traits = pd.DataFrame(
         [
             (label, f"{each.sample_rate:,} Hz", each.codec)
@@ -59,7 +59,7 @@ def _labelled_twice(clips: pd.DataFrame) -> list[str]:
         return []
     distinct = clips.drop_duplicates(["features_hash", "label"])
     copies = distinct[distinct.features_hash.duplicated(keep=False)].groupby("features_hash").filename
-    return [f"{some(names)} are one recording under several labels; keep one" for _, names in copies]
+    return [f"{abbreviate(names)} are one recording under several labels; keep one" for _, names in copies]
 
 
 def _give_aways(traits: pd.DataFrame, trait: str) -> list[str]:

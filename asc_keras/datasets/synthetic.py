@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import soundfile
 
-from asc_keras.common.files import cache_folder, replacing, write_text
+from asc_keras.common.files import atomic_write, cache_folder, write_text
 from asc_keras.datasets.tau import META, SPLIT_LISTS
 
 _VERSION = 1
@@ -60,7 +60,7 @@ def _write(folder: Path) -> None:
             for device, response in _DEVICES.items():
                 if (side, device) != ("train", _UNSEEN_DEVICE):
                     name = f"audio/{label}-{place}-0-{device}.wav"
-                    with replacing(folder / name, durable=False) as temporary:
+                    with atomic_write(folder / name, durable=False) as temporary:
                         soundfile.write(temporary, _record(_sound(scene, rng), *response, rng), _RATE_HZ)
                     rows.append((name, label, place, device, side))
     table = pd.DataFrame(rows, columns=["filename", "scene_label", "identifier", "source_label", "side"])

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from asc_keras.common.errors import InputError, some
+from asc_keras.common.errors import InputError, abbreviate
 from asc_keras.datasets.lists import read_list
 
 META = "meta.csv"
@@ -26,9 +26,9 @@ def read_tau(folder: Path) -> pd.DataFrame:
         listed = read_list(path, root=folder).filename
         rows = names.get_indexer(pd.Index(listed))
         if (rows < 0).any():
-            raise InputError(f"{path}: {META} lacks {some(listed[rows < 0])}; use lists of one edition")
+            raise InputError(f"{path}: {META} lacks {abbreviate(listed[rows < 0])}; use lists of one edition")
         if (twice := sides[rows] != "").any():
-            raise InputError(f"{path}: the training list also has {some(listed[twice])}; restore the lists")
+            raise InputError(f"{path}: the training list also has {abbreviate(listed[twice])}; restore the lists")
         sides[rows] = side
     return clips.assign(split=sides, fold=np.where(sides == "test", "1", ""))
 

@@ -10,8 +10,8 @@ from pathlib import Path, PurePosixPath
 
 from asc_keras.common.downloads import fetch
 from asc_keras.common.errors import CheckFailed, InputError
-from asc_keras.common.files import replacing
-from asc_keras.common.progress import bar
+from asc_keras.common.files import atomic_write
+from asc_keras.common.progress import progress_bar
 from asc_keras.datasets.published import Published
 
 
@@ -46,9 +46,9 @@ def _unpack(path: Path, folder: Path, contents: tuple[str, str] | None) -> None:
                 raise CheckFailed("its content does not have the known checksum")
         if (needed := sum(each.file_size for each in members.values())) > shutil.disk_usage(folder).free:
             raise InputError(f"{folder}: {path.name} needs {needed / 1e9:.1f} GB more; free some, and run again")
-        for name, member in bar("unpacking", members.items(), unit="file"):
+        for name, member in progress_bar("unpacking", members.items(), unit="file"):
             with (
-                replacing(folder / name, durable=False) as temporary,
+                atomic_write(folder / name, durable=False) as temporary,
                 archive.open(member) as source,
                 temporary.open("wb") as target,
             ):

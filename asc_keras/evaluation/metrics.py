@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from asc_keras.common.errors import InputError, some
+from asc_keras.common.errors import InputError, abbreviate
 from asc_keras.evaluation.coverage import Coverage, coverage_curve
 from asc_keras.evaluation.intervals import accuracy_interval
 
@@ -61,7 +61,7 @@ def score(
     true = pd.Index(labels).get_indexer(pd.Index(truth))
     if (true < 0).any():
         raise InputError(
-            f"nothing is predicted for the class {some(np.unique(truth[true < 0]))}; only for {some(labels, 12)}"
+            f"nothing is predicted for the class {abbreviate(np.unique(truth[true < 0]))}; only for {abbreviate(labels, 12)}"
         )
     bounded = np.asarray(probabilities, np.float64).clip(SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY)
     predicted = bounded.argmax(axis=1) if stated is None else pd.Index(labels).get_indexer(pd.Index(np.asarray(stated)))

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from asc_keras.common.errors import InputError, about, some
+from asc_keras.common.errors import InputError, abbreviate, error_context
 from asc_keras.common.files import read_text
 from asc_keras.common.tables import find_header, unquoted, write_table
 from asc_keras.evaluation.metrics import SMALLEST_PROBABILITY
@@ -50,17 +50,17 @@ def read_output(path: Path, reference: pd.DataFrame) -> Output:
         output = Output(sorted(set(reference.label)), _read_array(path, reference), None)
     else:
         text = read_text(path)
-        with about(path):
+        with error_context(path):
             output = _read_table(text, reference, whole=True)
     values = output.probabilities
-    with about(path):
+    with error_context(path):
         for is_bad, complaint in (
             (~np.isfinite(values).all(axis=1), "are not all numbers"),
             ((values < 0).any(axis=1), "include a negative one"),
             (np.abs(values.sum(axis=1) - 1) > _SUM_TOLERANCE, "do not sum to 1"),
         ):
             if is_bad.any():
-                names = some(_endings(reference.filename.iloc[np.flatnonzero(is_bad)], 1))
+                names = abbreviate(_endings(reference.filename.iloc[np.flatnonzero(is_bad)], 1))
                 raise InputError(f"the probabilities of {names} {complaint}; write the softmax of each row")
     return output
 
@@ -68,11 +68,11 @@ def read_output(path: Path, reference: pd.DataFrame) -> Output:
 def read_logits(path: Path, clips: pd.DataFrame) -> pd.DataFrame:
     """A row for each of the clips and a column for each of their classes, from such a table. It may hold others too."""
     text = read_text(path)
-    with about(path):
+    with error_context(path):
         output = _read_table(text, clips, whole=False)
         table = pd.DataFrame(output.probabilities, columns=output.labels).filter(items=clips.label.unique())
         if (is_bad := ~np.isfinite(table.to_numpy()).all(axis=1)).any():
-            names = some(_endings(clips.filename[is_bad], 1))
+            names = abbreviate(_endings(clips.filename[is_bad], 1))
             raise InputError(f"the logits of {names} are not all numbers; mend them")
     are_probabilities = ((table >= 0) & (table <= 1)).all(axis=None)
     return table.transform(as_logits) if are_probabilities and table.size else table
@@ -126,7 +126,7 @@ def _read_table(text: str, reference: pd.DataFrame, *, whole: bool) -> Output:
     stated = table.scene_label.map(unquoted).to_numpy() if "scene_label" in table else None
     if stated is not None and (is_unknown := ~pd.Index(stated).isin(labels)).any():
         raise InputError(
-            f"the scene_label of {some(table.filename[is_unknown])} has no column; use one of {some(labels, 12)}"
+            f"the scene_label of {abbreviate(table.filename[is_unknown])} has no column; use one of {abbreviate(labels, 12)}"
         )
     return Output(labels, numbers.to_numpy(np.float64), stated)
 
@@ -144,7 +144,7 @@ def _matching_rows(names: pd.Series, wanted: pd.Series, whole: bool) -> np.ndarr
         (given[~given.isin(expected)], "has rows for {}, which the list lacks; remove them, or give their list"),
     ):
         if len(found):
-            raise InputError(complaint.format(some(found)))
+            raise InputError(complaint.format(abbreviate(found)))
     return rows[given.get_indexer(expected)]
 
 

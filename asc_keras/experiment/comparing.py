@@ -7,8 +7,8 @@ from typing import Any, TypedDict
 import xxhash
 
 from asc_keras.common.errors import InputError
-from asc_keras.common.files import PathLike, picture_path, replacing
-from asc_keras.common.progress import note
+from asc_keras.common.files import PathLike, atomic_write, picture_path
+from asc_keras.common.messages import logger
 from asc_keras.experiment.loading import load_experiment
 from asc_keras.experiment.run_folder import RunFolder
 from asc_keras.experiment.stages import run
@@ -48,7 +48,7 @@ def compare(runs: Sequence[PathLike], *, plot: PathLike | None = None) -> list[S
     systems = [_system(each) for each in folders]
     test_lists = {_digest([name for one in each.runs() for name in one.clips("test").filename]) for each in folders}
     if len(test_lists) > 1:
-        note("these runs were tested on different clips, so their scores are not comparable")
+        logger.info("these runs were tested on different clips, so their scores are not comparable")
     if test_lists == {_TAU_2020_TEST_LIST}:
         systems += [
             System(
@@ -68,7 +68,7 @@ def compare(runs: Sequence[PathLike], *, plot: PathLike | None = None) -> list[S
     if plot:
         from asc_keras.evaluation.plots import accuracy_against_cost
 
-        with replacing(picture_path(plot)) as temporary:
+        with atomic_write(picture_path(plot)) as temporary:
             accuracy_against_cost([dict(each) for each in systems]).savefig(temporary, dpi=120)
     return systems
 

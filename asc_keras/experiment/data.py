@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from asc_keras import datasets
-from asc_keras.common.errors import InputError, about, some
-from asc_keras.common.parallel import all_good, on_all_cores
-from asc_keras.common.progress import note
+from asc_keras.common.errors import InputError, abbreviate, error_context
+from asc_keras.common.messages import logger
+from asc_keras.common.parallel import map_on_all_cores, results_or_raise
 from asc_keras.evaluation import Scores, score
 from asc_keras.experiment.embeddings import with_network
 from asc_keras.experiment.lineage import starting_run, with_sides_of
@@ -33,7 +33,7 @@ class Clips:
     def extract(cls, table: pd.DataFrame, front_end: FrontEnd) -> Self:
         store = FeatureStore(front_end)
         stored = store.clips(table.filename.tolist())
-        note(f"features: {len(stored):,} clips, of which {store.extracted:,} newly extracted")
+        logger.info(f"features: {len(stored):,} clips, of which {store.extracted:,} newly extracted")
         hashes = {
             "audio_hash": [clip.audio_hash for clip in stored],
             "features_hash": [f"x{clip.checksum:x}" for clip in stored],
@@ -67,19 +67,21 @@ class Clips:
             return classifier.probabilities(self.stored[row])
 
         answer = from_audio if classifier.card.input == "waveform" else from_store
-        return np.array(all_good(on_all_cores("scoring", answer, range(len(self)))))
+        return np.array(results_or_raise(map_on_all_cores("scoring", answer, range(len(self)))))
 
     def score(self, classifier: Classifier) -> tuple[Scores, np.ndarray]:
         """The scores, and the probabilities that they come from."""
         table, probabilities = self.table, self.probabilities(classifier)
-        return score(table.label, probabilities, classifier.labels, table.device, datasets.units(table)), probabilities
+        return score(
+            table.label, probabilities, classifier.labels, table.device, datasets.leakage_groups(table)
+        ), probabilities
 
 
 def front_end_of(experiment: Experiment) -> FrontEnd:
     options = FRONT_ENDS.complete(experiment.features.name, experiment.features.options, under="features")
     front_end = FRONT_ENDS.bind(experiment.features.name, options)()
-    for doubt in front_end.doubts():
-        note(f"features: {doubt}")
+    for doubt in front_end.warnings():
+        logger.info(f"features: {doubt}")
     return with_network(front_end)
 
 
@@ -96,19 +98,19 @@ def listed_clips(experiment: Experiment, front_end: FrontEnd) -> pd.DataFrame:
     table = all_clips(experiment, front_end)
     if (device := experiment.split.device) is not None:
         if device not in (devices := sorted(set(table.device) - {""})):
-            remedy = f"use one of {some(devices, 12)}" if devices else "give a list with a device column"
+            remedy = f"use one of {abbreviate(devices, 12)}" if devices else "give a list with a device column"
             raise InputError(f"split.device is {device}; {remedy}")
         table = table[table.device == device].reset_index(drop=True)
     if experiment.split.final:
         table = table.assign(split="train")
-    with about(experiment.data):
+    with error_context(experiment.data):
         table = datasets.given_split(table, experiment.split.fold) if datasets.has_split(table) else table
     return datasets.with_training_list(table, experiment.split.train_list) if experiment.split.train_list else table
 
 
 def split_clips(experiment: Experiment, clips: Clips) -> Clips:
     settings = experiment.split
-    with about(experiment.data):
+    with error_context(experiment.data):
         table = datasets.split(
             clips.table,
             fold=settings.fold,

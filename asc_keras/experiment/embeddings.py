@@ -10,7 +10,7 @@ import numpy as np
 from asc_keras import audio
 from asc_keras.common.cpu import has_bfloat16
 from asc_keras.common.errors import InputError
-from asc_keras.common.progress import note
+from asc_keras.common.messages import logger
 from asc_keras.experiment.startup import start_tensorflow
 from asc_keras.features import FrontEnd, OpenL3
 from asc_keras.runtime import embedding
@@ -51,13 +51,15 @@ def write_embedding(front_end: OpenL3, model_path: Path, files: Sequence[str]) -
     from asc_keras.export import to_tflite
 
     if front_end.precomputed_suffix and not _has_weights(front_end):
-        note("without OpenL3's weights there is no embedding network to export, so the model takes .npz files only")
+        logger.info(
+            "without OpenL3's weights there is no embedding network to export, so the model takes .npz files only"
+        )
         return
     path, recordings = embedding.embedding_path(model_path), [] if front_end.precomputed_suffix else files[:3]
     examples = [next(front_end.spectrograms(audio.stream(name, front_end.sample_rate_hz)))[-1] for name in recordings]
     metadata = {embedding.ENTRY: embedding.network_id(front_end)}
     export = to_tflite(_embedding_model(front_end), path, "float16", examples=examples or None, metadata=metadata)
-    note(f"{path}: {export.file_bytes:,} B; OpenL3's weights (CC BY 4.0), converted to float16")
+    logger.info(f"{path}: {export.file_bytes:,} B; OpenL3's weights (CC BY 4.0), converted to float16")
 
 
 def _checked_hash(front_end: OpenL3) -> str:
@@ -76,5 +78,5 @@ def _fast_network(front_end: OpenL3) -> Callable[[np.ndarray], np.ndarray]:
 
     on_gpu = bool(tf.config.get_visible_devices("GPU"))
     dtype = "bfloat16" if front_end.precision == "auto" and not on_gpu and has_bfloat16() else "float32"
-    note(f"embedding on {'GPU' if on_gpu else 'CPU'} in {dtype}")
+    logger.info(f"embedding on {'GPU' if on_gpu else 'CPU'} in {dtype}")
     return folded_chain(model, dtype)

@@ -11,7 +11,7 @@ import pandas as pd
 from asc_keras import audio, datasets
 from asc_keras.common.errors import InputError
 from asc_keras.common.files import PathLike
-from asc_keras.common.progress import note
+from asc_keras.common.messages import logger
 from asc_keras.complexity import Precision
 from asc_keras.experiment.data import Clips
 from asc_keras.experiment.embeddings import write_embedding
@@ -116,7 +116,7 @@ def write_tflite(
     )
     checked_on = f"{export.examples} clips" if examples else "noise, for want of clips (pass --data)"
     closeness = f"within {export.largest_difference:.1g} of Keras on {checked_on}"
-    note(f"{path}: {export.file_bytes:,} B in {precision}, {closeness}")
+    logger.info(f"{path}: {export.file_bytes:,} B in {precision}, {closeness}")
     return Exported(path, export.file_bytes, export.largest_difference, tuple(card.describe()))
 
 
@@ -135,7 +135,7 @@ def _export_foreign(
             f"{model.name} has no feature settings, so it cannot be given audio; "
             "call export.to_tflite from Python with labels=, front_end= and examples="
         )
-    note(f"{model.name} has no labels or feature settings, so the file is for a bare interpreter")
+    logger.info(f"{model.name} has no labels or feature settings, so the file is for a bare interpreter")
     export = to_tflite(model, out, precision, shape)
     return Exported(out, export.file_bytes, export.largest_difference)
 
@@ -153,7 +153,7 @@ def _training_and_test(run: RunFolder | None, data: PathLike | None, card: Model
         return [], pd.DataFrame()
     training = tables[0].filename[tables[0].split != "test"].tolist()
     if not data and (gone := {name for name in training if not Path(name).exists()}):
-        note(f"{len(gone):,} of the run's {len(training):,} training clips have moved; pass --data to use them")
+        logger.info(f"{len(gone):,} of the run's {len(training):,} training clips have moved; pass --data to use them")
         training = [name for name in training if name not in gone]
     if run and data:
         tested = set(run.clips("test").audio_hash)

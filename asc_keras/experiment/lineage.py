@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from asc_keras import datasets
-from asc_keras.common.errors import InputError, about, some
-from asc_keras.common.progress import note
+from asc_keras.common.errors import InputError, abbreviate, error_context
+from asc_keras.common.messages import logger
 from asc_keras.experiment.loading import load_experiment
 from asc_keras.experiment.run_folder import RunFolder
 from asc_keras.experiment.schema import Experiment
@@ -32,13 +32,13 @@ def is_table(teacher: str) -> bool:
 
 
 def starting_run(settings: Experiment) -> RunFolder | None:
-    with about("training.start_from"):
+    with error_context("training.start_from"):
         return runs_at(settings.training.start_from, settings.split.fold)[0] if settings.training.start_from else None
 
 
 def sources(settings: Experiment) -> list[RunFolder]:
     """The run to start from, and the teachers that are runs."""
-    with about("distillation.teachers"):
+    with error_context("distillation.teachers"):
         folders = [each for each in settings.distillation.teachers if not is_table(each)]
         teachers = [run for each in folders for run in runs_at(each, settings.split.fold)]
     return [*filter(None, [starting_run(settings)]), *teachers]
@@ -48,14 +48,16 @@ def with_sides_of(earlier: RunFolder, clips: pd.DataFrame, *, is_drawn: bool) ->
     """The split, changed so that no clip that a run learnt from validates, or if the split was drawn, tests."""
 
     def with_their_groups(chosen: pd.Series) -> pd.Series:
-        return chosen.groupby(datasets.units(clips)).transform("any")
+        return chosen.groupby(datasets.leakage_groups(clips)).transform("any")
 
     seen = with_their_groups(earlier.has_seen(clips))
     validated, tested = (with_their_groups(clips.audio_hash.isin(earlier.clips(side).audio_hash)) for side in _HELD_OUT)
     to_train = seen & (((clips.split == "test") & is_drawn) | ((clips.split == "validation") & ~validated))
     sides = np.select([to_train, tested & ~seen & is_drawn], ["train", "test"], clips.split)
     if lost := sorted(set(clips.label[clips.split == "test"]) - set(clips.label[sides == "test"])):
-        note(f"there is nothing to test {some(lost)} on, since {earlier.path} learnt from those clips; add new ones")
+        logger.info(
+            f"there is nothing to test {abbreviate(lost)} on, since {earlier.path} learnt from those clips; add new ones"
+        )
     return datasets.split(clips.assign(split=sides))
 
 

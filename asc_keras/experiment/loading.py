@@ -6,9 +6,9 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from asc_keras.common.errors import InputError, about, suggest
+from asc_keras.common.errors import InputError, error_context, suggest
 from asc_keras.common.files import PathLike, read_text, write_text
-from asc_keras.common.settings import Settings, checked
+from asc_keras.common.settings import Settings, validate_settings
 from asc_keras.datasets.sources import SYNTHETIC
 from asc_keras.experiment import yaml_text
 from asc_keras.experiment.schema import Choice, Experiment
@@ -62,7 +62,7 @@ def _load(path: Path, descendants: list[Path]) -> Experiment:
     if path.resolve() in descendants:
         raise InputError(f"{path}: extends itself; remove one `extends`")
     text = read_text(path, yaml_text.MAX_CHARACTERS)
-    with about(path):
+    with error_context(path):
         values = yaml_text.parse(text)
         if not isinstance(values, dict):
             raise InputError("holds no `key: value` lines; start from `asc-keras init`")
@@ -83,7 +83,7 @@ def _changed(base: Experiment, changes: Values, folder: Path) -> Experiment:
         if isinstance(section, dict) and key in section:
             is_one_of_many = key == "teachers" and _is_path(section[key])
             section[key] = _absolute([section[key]] if is_one_of_many else section[key], folder)
-    return checked(Experiment, values, also_valid=["extends"])
+    return validate_settings(Experiment, values, also_valid=["extends"])
 
 
 def _absolute(value: Any, folder: Path) -> Any:

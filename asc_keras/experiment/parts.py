@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 from asc_keras.common.errors import InputError
-from asc_keras.common.progress import hushed
 from asc_keras.common.registry import Registry, is_built_in, source_of
 from asc_keras.experiment.fine_tuning import starting_from
 from asc_keras.experiment.lineage import starting_run
@@ -48,8 +47,7 @@ def hardware(experiment: Experiment) -> Hardware:
     precision, compiled = training.precision, training.compiled
     if not is_built_in(MODELS[experiment.model.name]):  # A user's own layers may expect neither.
         precision, compiled = "float32" if precision == "auto" else precision, compiled is True
-    with hushed():
-        return Hardware.choose(training.device, precision, compiled)
+    return Hardware.choose(training.device, precision, compiled)
 
 
 def recipe(experiment: Experiment, card: ModelCard, batches: TrainingBatches) -> Recipe:

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from asc_keras.common.errors import InputError
 from asc_keras.common.files import PathLike
-from asc_keras.common.progress import hushed
 
 
 def load_plugin(path: PathLike) -> None:
@@ -18,5 +17,4 @@ def load_plugin(path: PathLike) -> None:
         raise InputError(f"{path}: is not a Python file; check the path given as --plugin")
     sys.modules[spec.name] = module = importlib.util.module_from_spec(spec)
     linecache.checkcache()  # Or a file that was edited and loaded again would show its old source.
-    with hushed():  # It will import TensorFlow.
-        exec(compile(path.read_bytes(), path, "exec"), vars(module))
+    exec(compile(path.read_bytes(), path, "exec"), vars(module))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from asc_keras.common.errors import InputError
-from asc_keras.common.progress import note
+from asc_keras.common.messages import logger
 from asc_keras.experiment import lineage, parts
 from asc_keras.experiment.data import Clips, split_clips
 from asc_keras.experiment.run_folder import RunFolder
@@ -37,7 +37,7 @@ def prepare(settings: Experiment, front_end: FrontEnd, table: pd.DataFrame, fold
         folder.check_usable(settings, parts.with_all_options)
     clips = split_clips(settings, Clips.extract(table, front_end))
     for line in clips.survey().lines():
-        note(line)
+        logger.info(line)
     seconds = settings.clip_seconds or clips.side("train").typical_seconds()
     clips = clips.of_at_least(seconds)
     training = clips.side("train")

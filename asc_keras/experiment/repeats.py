@@ -7,7 +7,7 @@ import pandas as pd
 
 from asc_keras import datasets
 from asc_keras.common.errors import InputError
-from asc_keras.common.progress import note
+from asc_keras.common.messages import logger
 from asc_keras.experiment.data import all_clips, front_end_of
 from asc_keras.experiment.run_folder import FORMAT, RunFolder, write_json
 from asc_keras.experiment.schema import Experiment
@@ -28,7 +28,7 @@ def repeat(
     plan, by_run = dict(_plan(settings, all_folds, seeds)), {}
     folder.check_usable_for_summary(plan)
     for number, (name, each) in enumerate(plan.items(), 1):
-        note(f"{name} ({number} of {len(plan)})")
+        logger.info(f"{name} ({number} of {len(plan)})")
         run(each, inner := RunFolder(folder.path / name))
         if inner.scores is None:
             raise InputError(f"{settings.data}: has no test clips, so there are no scores to average; add some")

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt, field_validator, model_validator
 
 from asc_keras.common.errors import InputError, suggest
-from asc_keras.common.settings import Settings, Share, checked
+from asc_keras.common.settings import Settings, Share, validate_settings
 from asc_keras.complexity import BUDGETS, Budget, Precision
 from asc_keras.complexity.budgets import budget_of
 from asc_keras.features.front_end import MAX_CLIP_SECONDS
@@ -124,7 +124,7 @@ class Experiment(Settings):
     def _known_budget(cls, value: Any) -> str | Limits:
         if isinstance(value, dict):
             try:
-                return checked(Limits, value)
+                return validate_settings(Limits, value)
             except InputError as error:
                 raise ValueError(f"has a fault: {error}") from None
         if not isinstance(value, Limits) and value not in (names := [*BUDGETS, "none"]):

@@ -5,9 +5,9 @@ from pathlib import Path
 import pandas as pd
 
 from asc_keras import datasets
-from asc_keras.common.errors import InputError, about, some
+from asc_keras.common.errors import InputError, abbreviate, error_context
 from asc_keras.common.files import PathLike
-from asc_keras.common.progress import note
+from asc_keras.common.messages import logger
 from asc_keras.evaluation import Scores, score
 from asc_keras.evaluation.outputs import read_output
 from asc_keras.experiment.data import Clips
@@ -33,18 +33,20 @@ def evaluate(
         data = run.split
     front_end = classifier.card.front_end
     table = datasets.load(data, suffix=front_end.precomputed_suffix)
-    with about(data):
+    with error_context(data):
         if fold is not None or not include_training:
             table = _test_clips(table, fold)
         if table.empty:
             raise InputError("has no test clips; give data that the model has not seen")
         if unknown := sorted(set(table.label) - set(classifier.labels)):
-            raise InputError(f"the model has no class {some(unknown)}; it knows {some(classifier.labels, 12)}")
+            raise InputError(
+                f"the model has no class {abbreviate(unknown)}; it knows {abbreviate(classifier.labels, 12)}"
+            )
     clips = Clips.extract(table, front_end)
     if not include_training:
         clips = _unseen(clips, model, data)
     if absent := sorted(set(classifier.labels) - set(clips.table.label)):
-        note(f"there are no clips of {some(absent)}, so the scores are over the other classes")
+        logger.info(f"there are no clips of {abbreviate(absent)}, so the scores are over the other classes")
     return clips.of_at_least(classifier.card.seconds).score(classifier)[0]
 
 
@@ -54,8 +56,8 @@ def score_output(output: PathLike, reference: PathLike) -> Scores:
     if table.empty:
         raise InputError(f"{reference}: has no test clips; give the list that the output is for")
     answers = read_output(Path(output), table)
-    with about(output):
-        groups = datasets.units(table)
+    with error_context(output):
+        groups = datasets.leakage_groups(table)
         return score(table.label, answers.probabilities, answers.labels, table.device, groups, stated=answers.stated)
 
 
@@ -67,11 +69,13 @@ def _test_clips(clips: pd.DataFrame, fold: int | None = None) -> pd.DataFrame:
 
 def _unseen(clips: Clips, model: PathLike, data: PathLike) -> Clips:
     if (folder := run_of(model)) is None:
-        note(f"{model} is outside its run folder, so its training clips are not known; --data RUN/split.csv skips them")
+        logger.info(
+            f"{model} is outside its run folder, so its training clips are not known; --data RUN/split.csv skips them"
+        )
         return clips
     seen = folder.has_seen(clips.table)
     if seen.all():
         raise InputError(f"{data}: {model} was trained on all of these clips; give others, or --include-training")
     if seen.any():
-        note(f"leaving out {seen.sum():,} clips that the model was trained on, or whose group it was")
+        logger.info(f"leaving out {seen.sum():,} clips that the model was trained on, or whose group it was")
     return clips.where(~seen)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from asc_keras import tflite
-from asc_keras.common.errors import InputError, about, suggest
+from asc_keras.common.errors import InputError, error_context, suggest
 from asc_keras.common.files import PathLike
 from asc_keras.complexity import Budget, Complexity, LayerCost, Precision, measure
 from asc_keras.complexity.budgets import budget_of
@@ -40,7 +40,7 @@ def size(
         if not as_exported:
             raise InputError(f"{path}: has its precision and length fixed; leave out --precision and --seconds")
         measured = measure(path, budget)
-        with about(path):
+        with error_context(path):
             entry = tflite.metadata(path.read_bytes(), ENTRY)
             return _with_card(measured, ModelCard.from_bytes(entry) if entry else None)
     if path.suffix or run_of(path):

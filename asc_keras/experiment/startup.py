@@ -3,11 +3,8 @@
 import sys
 from importlib import import_module
 
-from asc_keras.common.progress import hushed
-
 
 def start_tensorflow() -> None:
     """Import TensorFlow and let it look for devices, without its announcements."""
     if "tensorflow" not in sys.modules:
-        with hushed():
-            import_module("tensorflow").config.list_physical_devices()
+        import_module("tensorflow").config.list_physical_devices()

@@ -10,8 +10,8 @@ import numpy as np
 from asc_keras import datasets
 from asc_keras.common.errors import InputError
 from asc_keras.common.files import PathLike, write_text
-from asc_keras.common.parallel import all_good
-from asc_keras.common.progress import note
+from asc_keras.common.messages import logger
+from asc_keras.common.parallel import results_or_raise
 from asc_keras.evaluation.outputs import write_challenge_output
 from asc_keras.experiment import yaml_text
 from asc_keras.experiment.identity import LEARNT, differences
@@ -60,15 +60,15 @@ def submit(
     meta = _meta(folder, RunFolder(results or run), label, people, measured.bytes, is_1b) if year <= 2021 else None
     files = datasets.unlabelled(data)
     if len(files) != _ROWS.get((year, task), len(files)):
-        note(f"{data} has {len(files):,} clips, where the evaluation set of {year} has {_ROWS[year, task]:,}")
-    predictions = all_good([each for _, each in classifier.predict_all(files)])
+        logger.info(f"{data} has {len(files):,} clips, where the evaluation set of {year} has {_ROWS[year, task]:,}")
+    predictions = results_or_raise([each for _, each in classifier.predict_all(files)])
     probabilities = np.array([list(each.probabilities.values()) for each in predictions])
     write_challenge_output(output_file, [each.name for each in files], probabilities, classifier.labels)
     if meta is None:
         return [output_file]
     write_text(meta_file, yaml_text.dump(meta))
     if not people:
-        note(f"{meta_file}: fill in the authors and the label, or pass --author")
+        logger.info(f"{meta_file}: fill in the authors and the label, or pass --author")
     return [output_file, meta_file]
 
 

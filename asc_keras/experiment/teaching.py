@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from asc_keras.common.errors import InputError, some
-from asc_keras.common.progress import note
+from asc_keras.common.errors import InputError, abbreviate
+from asc_keras.common.messages import logger
 from asc_keras.evaluation.outputs import as_logits, read_logits
 from asc_keras.experiment.data import Clips
 from asc_keras.experiment.lineage import is_table, runs_at
@@ -21,19 +21,19 @@ def teacher_logits(settings: Experiment, training: pd.DataFrame, labels: Sequenc
     logits = []
     for teacher in settings.distillation.teachers:
         if is_table(teacher):
-            note(f"{teacher}: saved logits do not tell what their model was trained on, so that is not checked")
+            logger.info(f"{teacher}: saved logits do not tell what their model was trained on, so that is not checked")
             answers = [read_logits(Path(teacher), training)]
         else:
             answers = [_of_run(run, training) for run in runs_at(teacher, settings.split.fold)]
         for each in answers:
             if missing := [label for label in labels if label not in each]:
-                raise InputError(f"{teacher}: has no class {some(missing)}; give a teacher of the same classes")
+                raise InputError(f"{teacher}: has no class {abbreviate(missing)}; give a teacher of the same classes")
             logits.append(each[list(labels)].to_numpy())
     return np.mean(logits, axis=0)
 
 
 def _of_run(run: RunFolder, training: pd.DataFrame) -> pd.DataFrame:
-    note(f"asking the teacher {run.path}")
+    logger.info(f"asking the teacher {run.path}")
     classifier = load_classifier(run.keras_model)
     card = classifier.card
     clips = Clips.extract(training, card.front_end).of_at_least(card.seconds)

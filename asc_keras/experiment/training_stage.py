@@ -5,7 +5,7 @@ from collections.abc import Callable
 import keras
 
 from asc_keras.common.errors import InputError
-from asc_keras.common.progress import note
+from asc_keras.common.messages import logger
 from asc_keras.evaluation import Scores
 from asc_keras.experiment import lineage, parts
 from asc_keras.experiment.data import Clips, front_end_of
@@ -35,7 +35,7 @@ def train_if_needed(job: Job) -> None:
     if recipe.distillation:
         logits = teacher_logits(settings, job.clips.side("train").table, card.labels)
         batches.soft_targets = recipe.distillation.soft_targets(logits)
-    note(f"training {settings.model.name} on {hardware}")
+    logger.info(f"training {settings.model.name} on {hardware}")
     if not hardware.is_chief:
         assist(recipe, batches, hardware)
         return

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from asc_keras.common.errors import InputError, about
+from asc_keras.common.errors import InputError, error_context
 from asc_keras.common.registry import is_built_in
 from asc_keras.experiment.schema import Experiment
 from asc_keras.experiment.sizing import measure_model
@@ -22,7 +22,7 @@ from asc_keras.training import Recipe, prune
 def try_model(experiment: Experiment, recipe: Recipe, card: ModelCard, crop_shape: tuple[int, ...]) -> None:
     """Refuse now a model that would fail in training, on its budget, or when it is saved or exported."""
     name, classes = experiment.model.name, len(card.labels)
-    with about(f"model {name}, on training.crop_fraction of clip_seconds"):
+    with error_context(f"model {name}, on training.crop_fraction of clip_seconds"):
         try:
             model = recipe.build()
         except ValueError as error:  # Keras wraps a layer's own message in lines of its own.
@@ -36,7 +36,7 @@ def try_model(experiment: Experiment, recipe: Recipe, card: ModelCard, crop_shap
     if not is_built_in(MODELS[name]):
         with tempfile.TemporaryDirectory() as folder:
             save_keras(model, path := Path(folder, f"{model.name}.keras"), card)
-            with about(f"model {name} would not survive saving and export"):
+            with error_context(f"model {name} would not survive saving and export"):
                 convert(traced(load_keras(path), card.input_shape))
     if recipe.pruning:
         prune(model, recipe.pruning.sparsity)

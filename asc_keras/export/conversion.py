@@ -8,7 +8,6 @@ import tensorflow as tf
 import asc_keras
 from asc_keras import tflite
 from asc_keras.common.errors import InputError
-from asc_keras.common.progress import hushed
 
 RUNTIME_VERSION = "min_runtime_version"
 
@@ -18,8 +17,7 @@ _VERSION_OF_OUR_OPERATORS = b"1.15.0"  # What the passes and both ways of storin
 def convert(function: Any) -> tflite.Graph:
     """A concrete `tf.function` as a float32 graph of built-in operators."""
     try:
-        with hushed():
-            content = tf.lite.TFLiteConverter.from_concrete_functions([function]).convert()
+        content = tf.lite.TFLiteConverter.from_concrete_functions([function]).convert()
     except Exception as error:  # The converter's own error class is private.
         if type(error).__name__ != "ConverterError":
             raise

@@ -10,14 +10,14 @@ import numpy as np
 import tensorflow as tf
 
 import asc_keras.layers  # noqa: F401  Registers the layers that a file may name.
-from asc_keras.common.errors import InputError, about
-from asc_keras.common.files import replacing
+from asc_keras.common.errors import InputError, error_context
+from asc_keras.common.files import atomic_write
 from asc_keras.models.tracing import traced
 from asc_keras.runtime.card import ENTRY, ModelCard
 
 
 def save_keras(model: keras.Model, path: Path, card: ModelCard) -> None:
-    with replacing(path) as temporary:
+    with atomic_write(path) as temporary:
         model.save(temporary)
         with zipfile.ZipFile(temporary, "a") as archive:
             archive.writestr(ENTRY, card.to_bytes())
@@ -38,7 +38,7 @@ def load_keras(path: Path) -> keras.Model:
 
 def read_card(path: Path) -> ModelCard | None:
     """The file's card, or None for a model that this library did not save."""
-    with _archive(path) as archive, about(path):
+    with _archive(path) as archive, error_context(path):
         return ModelCard.from_bytes(archive.read(ENTRY)) if ENTRY in archive.namelist() else None
 
 

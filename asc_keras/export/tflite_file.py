@@ -11,7 +11,7 @@ import tensorflow as tf
 
 from asc_keras import tflite
 from asc_keras.common.errors import CheckFailed, InputError, suggest
-from asc_keras.common.files import PathLike, replacing
+from asc_keras.common.files import PathLike, atomic_write
 from asc_keras.complexity import Precision
 from asc_keras.export import float16, passes, waveform
 from asc_keras.export.calibration import calibrated
@@ -94,7 +94,7 @@ def to_tflite(
         float16.halve_weights(graph)
     graph.metadata |= metadata or {}
     content = _with_card(graph, card, model.name) if card else tflite.serialize(graph)
-    with replacing(path := Path(path)) as temporary:
+    with atomic_write(path := Path(path)) as temporary:
         temporary.write_bytes(content)
         try:
             difference = verify(

@@ -74,7 +74,7 @@ class FrontEnd(Settings):
         """The front end as an exported file describes it, without the paths of this machine."""
         return self
 
-    def doubts(self) -> list[str]:
+    def warnings(self) -> list[str]:
         """Settings that are legal but probably not meant, each with its remedy."""
         return []
 

@@ -76,7 +76,7 @@ class LogMel(FrontEnd):
         learnt = {"band_means": means, "band_deviations": deviations}
         return self.model_copy(update={key: tuple(values.round(4).tolist()) for key, values in learnt.items()})
 
-    def doubts(self) -> list[str]:
+    def warnings(self) -> list[str]:
         empty = np.count_nonzero(self.bank().sum(axis=1) == 0)
         if empty <= self.bands // 100:  # Published banks have one or two; the default has one.
             return []

@@ -13,7 +13,7 @@ from scipy.sparse import csr_array, eye_array
 
 from asc_keras.common.errors import InputError
 from asc_keras.common.parallel import Workers
-from asc_keras.common.progress import bar
+from asc_keras.common.progress import progress_bar
 from asc_keras.features.blocks import framed
 from asc_keras.features.front_end import FRONT_ENDS, FrontEnd
 from asc_keras.features.mel import mel_bank
@@ -92,7 +92,7 @@ class OpenL3(FrontEnd):
     def extract_blocks(self, blocks: Iterable[np.ndarray]) -> np.ndarray:
         if self._network is None:
             raise InputError("the OpenL3 front end has no network yet; pass it through experiment.with_network")
-        batches = bar("embedding", self.spectrograms(blocks), unit="batch", leave=False, delay=10)
+        batches = progress_bar("embedding", self.spectrograms(blocks), unit="batch", leave=False, delay=10)
         return np.concatenate([self._network(batch) for batch in batches])
 
     def spectrograms(self, blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:

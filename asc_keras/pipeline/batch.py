@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from asc_keras.common.errors import InputError, some
+from asc_keras.common.errors import InputError, abbreviate
 from asc_keras.common.registry import Registry
 from asc_keras.features import FrontEnd, LogMel
 
@@ -68,6 +68,6 @@ def by_stage(augmentations: Sequence[Augmentation], front_end: FrontEnd) -> tupl
     """Those that are `on_power`, and the others."""
     first = [each for each in augmentations if hasattr(getattr(each, "func", each), "on_power")]
     if first and not isinstance(front_end, LogMel):
-        names = some(getattr(each, "func", each).__name__ for each in first)
+        names = abbreviate(getattr(each, "func", each).__name__ for each in first)
         raise InputError(f"only log_mel features suit {names}; set each to false under augmentations")
     return first, [each for each in augmentations if each not in first]

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import tensorflow as tf
 
-from asc_keras.common.errors import InputError, some
+from asc_keras.common.errors import InputError, abbreviate
 from asc_keras.features import FrontEnd, window_starts
 from asc_keras.store import clips_of_at_least
 
@@ -24,7 +24,7 @@ def held_out_batches(
     if clips.empty:
         raise InputError("there are no held-out clips; for validation ones, give datasets.split a validation_fraction")
     if unknown := sorted(set(clips.label) - set(labels)):
-        raise InputError(f"labels has no {some(unknown)}; pass the labels of the training batches")
+        raise InputError(f"labels has no {abbreviate(unknown)}; pass the labels of the training batches")
     stored = clips_of_at_least(clip_seconds, front_end, clips.filename.tolist())
     shape = front_end.input_shape(clip_seconds)
     targets = np.equal.outer(clips.label.to_numpy(object), np.array(labels, object)).astype(np.float32)

@@ -8,7 +8,7 @@ from typing import Literal, Self
 
 import numpy as np
 
-from asc_keras.common.errors import InputError, some
+from asc_keras.common.errors import InputError, abbreviate
 from asc_keras.features import FrontEnd, LogMel, front_end_from
 
 FORMAT = 1
@@ -47,7 +47,7 @@ class ModelCard:
         takes = (
             f"(1, {self.samples}), mono sound" if self.input == "waveform" else f"{(1, *self.input_shape)}, features"
         )
-        return [f"input: float32 {takes} of {rate}", f"output: the probabilities of {some(self.labels, 60)}"]
+        return [f"input: float32 {takes} of {rate}", f"output: the probabilities of {abbreviate(self.labels, 60)}"]
 
     def inputs(self, blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
         """What the network takes for one recording, which comes as blocks of mono samples at the right rate."""

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from asc_keras import audio, tflite
-from asc_keras.common.errors import InputError, about
+from asc_keras.common.errors import InputError, error_context
 from asc_keras.common.files import PathLike
-from asc_keras.common.parallel import Workers, in_order, on_all_cores
+from asc_keras.common.parallel import Workers, map_in_order, map_on_all_cores
 from asc_keras.features import OpenL3
 from asc_keras.features.windows import Frames
 from asc_keras.runtime.card import ENTRY, ModelCard
@@ -83,7 +83,7 @@ class Classifier:
     def predict_all(self, paths: PathLike | Sequence[PathLike]) -> list[tuple[Path, Prediction | InputError]]:
         """Each of `recordings_in(paths)`, on all cores, with its prediction or what is wrong with it."""
         files = self.recordings_in(paths)
-        return list(zip(files, on_all_cores("predicting", self.predict, files, self._workers), strict=True))
+        return list(zip(files, map_on_all_cores("predicting", self.predict, files, self._workers), strict=True))
 
     def timeline(self, path: PathLike, window: float | None = None, hop: float | None = None) -> Iterator[Prediction]:
         """Predictions along a file of any length, on all cores and in constant memory.
@@ -93,7 +93,7 @@ class Classifier:
             hop: Seconds from one to the next; by default `window`.
         """
         blocks = audio.stream(path, self._rate, max_hours=math.inf)
-        return in_order(self._predict_span, self._spans(blocks, window, hop), self._workers)
+        return map_in_order(self._predict_span, self._spans(blocks, window, hop), self._workers)
 
     def stream(
         self, chunks: Iterable[ArrayLike], sample_rate: int, window: float | None = None, hop: float | None = None
@@ -140,7 +140,7 @@ class Classifier:
 def _open(path: Path) -> Network:
     path = path / "model.tflite" if path.is_dir() else path
     content = tflite.read(path)
-    with about(path):
+    with error_context(path):
         interpreter = tflite.Interpreter(content)
         card = ModelCard.from_bytes(tflite.metadata(content, ENTRY))
     if isinstance(card.front_end, OpenL3):

@@ -7,7 +7,7 @@ import numpy as np
 
 from asc_keras import tflite
 from asc_keras.common.cpu import usable_cores
-from asc_keras.common.errors import InputError, about
+from asc_keras.common.errors import InputError, error_context
 from asc_keras.features import OpenL3
 
 ENTRY = "asc_keras.embedding"  # Says which network the file holds.
@@ -30,7 +30,7 @@ def with_exported_network(front_end: OpenL3, model: Path) -> OpenL3:
         if not path.exists():
             raise InputError(f"{path}: is missing; keep it beside the model, or get the weights and export again")
         content = tflite.read(path)
-        with about(path):
+        with error_context(path):
             opened = tflite.Interpreter(content, threads=usable_cores())
             if tflite.metadata(content, ENTRY) != network_id(front_end):
                 raise InputError(f"is not the network that {model.name} was trained on; export both again")

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from asc_keras.common.files import picture_path, replacing
+from asc_keras.common.files import atomic_write, picture_path
 from asc_keras.runtime.classifier import Prediction
 
 _MOST_COLUMNS = 2000
@@ -45,5 +45,5 @@ class TimelinePlot:
         axes.invert_yaxis()
         axes.set_title(self._title, parse_math=False)
         figure.colorbar(mesh, label="probability", pad=0.01)
-        with replacing(self._path) as temporary:
+        with atomic_write(self._path) as temporary:
             figure.savefig(temporary, dpi=120)

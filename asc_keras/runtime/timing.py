@@ -10,7 +10,7 @@ import numpy as np
 import psutil
 
 from asc_keras import tflite
-from asc_keras.common.errors import about
+from asc_keras.common.errors import error_context
 from asc_keras.runtime.card import ENTRY
 from asc_keras.runtime.classifier import Classifier
 
@@ -42,7 +42,7 @@ class Timing:
 
 def time_file(path: Path) -> Timing:
     content = tflite.read(path)
-    with about(path):
+    with error_context(path):
         graph = tflite.parse(content)
         before = psutil.Process().memory_info().rss
         interpreter = tflite.Interpreter(content)

@@ -10,7 +10,7 @@ import numpy as np
 import xxhash
 
 from asc_keras.common.errors import InputError
-from asc_keras.common.files import replacing
+from asc_keras.common.files import atomic_write
 
 BYTES_PER_VALUE = 2
 
@@ -40,7 +40,7 @@ class StoredClip:
         step = np.float32((values.max() - lowest) / np.iinfo(_CODE).max or 1)
         codes = np.rint((values - lowest) / step).astype(_CODE).tobytes()
         header = _HEADER.pack(*values.shape, seconds, lowest, step, xxhash.xxh3_64_intdigest(codes))
-        with replacing(path, durable=False) as temporary:
+        with atomic_write(path, durable=False) as temporary:
             temporary.write_bytes(header + codes)
         return cls(str(path), *_HEADER.unpack(header))
 

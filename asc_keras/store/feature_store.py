@@ -13,10 +13,10 @@ import xxhash
 
 from asc_keras.common.errors import InputError
 from asc_keras.common.files import PathLike, cache_folder, write_text
-from asc_keras.common.parallel import Workers, all_good, on_all_cores
-from asc_keras.common.progress import note
+from asc_keras.common.hashes import content_hash, content_hashes
+from asc_keras.common.messages import logger
+from asc_keras.common.parallel import Workers, map_on_all_cores, results_or_raise
 from asc_keras.store.clip import BYTES_PER_VALUE, StoredClip
-from asc_keras.store.hashes import content_hash, content_hashes
 
 FORMAT = 1
 
@@ -67,7 +67,7 @@ class FeatureStore:
         if missing:
             write_text(self.folder / "key.txt", self._extractor.store_key())
             self._check_room([files[each] for each in missing])
-        results = on_all_cores(
+        results = map_on_all_cores(
             "features",
             partial(_extract, self._extractor),
             [(files[each], self._path(each)) for each in missing],
@@ -75,7 +75,7 @@ class FeatureStore:
         )
         stored.update(zip(missing, results, strict=True))
         self.extracted += sum(isinstance(each, StoredClip) for each in results)
-        return all_good([stored[each] if isinstance(each, str) else each for each in hashes])
+        return results_or_raise([stored[each] if isinstance(each, str) else each for each in hashes])
 
     def _check_room(self, paths: list[PathLike]) -> None:
         """Say what the files will take, going by a sample of them, and refuse if the disk has less."""
@@ -89,7 +89,7 @@ class FeatureStore:
                 "make room, run `asc-keras cache --clear`, or point ASC_KERAS_CACHE elsewhere"
             )
         if needed >= 1e6:
-            note(f"features: {len(paths):,} files will take about {needed / 1e6:,.0f} MB in {self.folder}")
+            logger.info(f"features: {len(paths):,} files will take about {needed / 1e6:,.0f} MB in {self.folder}")
 
     def _path(self, audio_hash: str) -> str:
         return f"{self.folder}{os.sep}{audio_hash[:2]}{os.sep}{audio_hash}"

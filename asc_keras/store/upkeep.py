@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from asc_keras.common.files import cache_folder
-from asc_keras.store.hashes import DATABASE
+from asc_keras.common.hashes import DATABASE
 
 # Only what the library can make again. ASC_KERAS_CACHE may name a folder that holds other things too.
 _REMADE = ("features-v[0-9]*/*", "synthetic-scenes-v[0-9]*", f"{DATABASE}*")

@@ -6,7 +6,6 @@ import numpy as np
 from ai_edge_litert import interpreter as litert
 
 from asc_keras.common.errors import InputError
-from asc_keras.common.progress import hushed
 
 
 class Interpreter:
@@ -20,8 +19,7 @@ class Interpreter:
     def __init__(self, content: bytes, *, threads: int = 1) -> None:
         self._content, self._threads = content, threads
         try:
-            with hushed():  # LiteRT announces its first delegate.
-                first = self._start()
+            first = self._start()
         except (ValueError, RuntimeError) as error:
             reason = str(error).strip().splitlines()[0]
             raise InputError(f"is damaged or needs another runtime ({reason}); export it again") from None

@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from asc_keras.common.errors import InputError
-from asc_keras.common.files import replacing
+from asc_keras.common.files import atomic_write
 
 
 @dataclass
@@ -27,7 +27,7 @@ class Checkpoint:
     best_weights: list[np.ndarray] = field(default_factory=list)
 
     def save(self, path: Path) -> None:
-        with replacing(path) as temporary:
+        with atomic_write(path) as temporary:
             summary = json.dumps({"history": self.history, "variables": len(self.variables)})
             np.savez(temporary, summary, *self.variables, *self.best_weights)
 

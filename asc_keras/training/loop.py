@@ -8,8 +8,9 @@ from pathlib import Path
 import keras
 import pandas as pd
 
-from asc_keras.common.errors import about
-from asc_keras.common.progress import bar, note
+from asc_keras.common.errors import error_context
+from asc_keras.common.messages import logger
+from asc_keras.common.progress import progress_bar
 from asc_keras.common.tables import write_table
 from asc_keras.evaluation import Scores
 from asc_keras.pipeline import TrainingBatches
@@ -48,15 +49,18 @@ def train(
         CheckFailed: If the loss stops being finite. The last good checkpoint stays.
     """
     checkpoint = folder / CHECKPOINT
-    with about(checkpoint):
+    with error_context(checkpoint):
         state = Checkpoint.from_bytes(hardware.from_chief(checkpoint.read_bytes() if checkpoint.exists() else b""))
     if done := len(state.history):
-        note(f"resuming after epoch {done}")
+        logger.info(f"resuming after epoch {done}")
     learner = Learner(recipe, batches, hardware, state)
     copy = _SettledCopy(recipe, batches)
     validate = validator and validator(copy.model)
     steps = batches.steps_per_epoch
-    with hardware.tuned(), bar("training", total=recipe.epochs * steps, initial=done * steps, unit="step") as progress:
+    with (
+        hardware.tuned(),
+        progress_bar("training", total=recipe.epochs * steps, initial=done * steps, unit="step") as progress,
+    ):
         for epoch in range(done, recipe.epochs):
             row = learner.run_epoch(epoch, progress.update)
             state.history.append(row)

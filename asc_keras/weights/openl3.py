@@ -13,7 +13,7 @@ import numpy as np
 import xxhash
 
 from asc_keras.common.downloads import Remote
-from asc_keras.common.errors import InputError, about
+from asc_keras.common.errors import InputError, error_context
 from asc_keras.common.files import PathLike, cache_folder
 
 InputType = Literal["mel256", "mel128", "linear"]
@@ -65,7 +65,7 @@ def locate(input_type: InputType, content: Content, path: PathLike | None = None
 def read(input_type: InputType, content: Content, path: PathLike | None = None) -> Weights:
     """The weights of an official `.h5` or `.h5.gz` file, of v0_4_0 or v0_2_0."""
     kind, path = f"{input_type}_{content}", locate(input_type, content, path)
-    with about(path):
+    with error_context(path):
         if not path.is_file():
             url = REMOTES[f"openl3_{kind}"].url
             raise InputError(f"is missing; run `asc-keras download openl3_{kind}`, or fetch {url} as features.weights")

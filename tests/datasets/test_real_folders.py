@@ -61,7 +61,7 @@ def test_pieces_versions_and_subfolders_are_groups_but_numbered_recordings_are_n
     touch(tmp_path, *names)
     (tmp_path / "list.csv").write_text("filename,label\n" + "".join(f"{name},{name[0]}\n" for name in names))
     clips = datasets.load(tmp_path / "list.csv" if as_list else tmp_path)
-    found = clips.filename.str.removeprefix(f"{tmp_path}/").groupby(datasets.units(clips)).agg(frozenset)
+    found = clips.filename.str.removeprefix(f"{tmp_path}/").groupby(datasets.leakage_groups(clips)).agg(frozenset)
     assert set(found) == set(map(frozenset, together + apart))
 
 
@@ -112,7 +112,7 @@ def test_a_lists_subfolders_are_groups_however_its_labels_are_spelt(tmp_path, la
     rows = [(label, outing, take) for label in "xy" for outing in "123" for take in "12"]
     lines = [f"{layout.format(label=label, outing=outing)}/{take}.wav,{label.upper()}" for label, outing, take in rows]
     (tmp_path / "list.csv").write_text("\n".join(["filename,label", *lines]))
-    assert datasets.units(datasets.load(tmp_path / "list.csv")).tolist() == [n // 2 for n in range(12)]
+    assert datasets.leakage_groups(datasets.load(tmp_path / "list.csv")).tolist() == [n // 2 for n in range(12)]
 
 
 @pytest.mark.parametrize("pair", [("a/walk_part1.wav", "a/walk_part2.wav"), ("a/line4/1.wav", "a/line4/2.wav")])

@@ -100,6 +100,6 @@ def test_audio_too_short_for_deltas_is_refused():
 
 
 def test_empty_bands_are_reported():
-    assert LogMel().doubts() == []
+    assert LogMel().warnings() == []
     empty = (librosa.filters.mel(sr=44100, n_fft=512, n_mels=256, htk=True).max(axis=1) == 0).sum()
-    assert LogMel(fft_samples=512).doubts()[0].startswith(f"{empty} of 256")
+    assert LogMel(fft_samples=512).warnings()[0].startswith(f"{empty} of 256")

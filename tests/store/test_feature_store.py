@@ -8,8 +8,9 @@ import pytest
 from helpers import tone, write_wav
 
 from asc_keras import InputError
+from asc_keras.common import hashes
 from asc_keras.features import LogMel
-from asc_keras.store import FeatureStore, hashes
+from asc_keras.store import FeatureStore
 
 pytestmark = pytest.mark.usefixtures("empty_cache")
 

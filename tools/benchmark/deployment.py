@@ -93,9 +93,9 @@ def _copy_weights(ours: Any, stock: Any) -> None:
     )
     convolutions = [each for each in stock.layers if isinstance(each, SeparableConv2D)]
     norms = [each for each in stock.layers if isinstance(each, BatchNormalization)]
-    in_order = []
+    map_in_order = []
     for convolution in sorted(convolutions, key=lambda each: (len(each.name), each.name)):
         source = next(each for each in stock.layers if each.output is convolution.input)
-        in_order += [next(each for each in norms if each is source or each.output is source.input), convolution]
-    for layer in [*in_order, norms[-1]]:
+        map_in_order += [next(each for each in norms if each is source or each.output is source.input), convolution]
+    for layer in [*map_in_order, norms[-1]]:
         layer.set_weights([next(arrays) for _ in layer.weights])

@@ -11,7 +11,7 @@ import xxhash
 
 from asc_keras.common.errors import InputError
 from asc_keras.common.files import PathLike, cache_folder
-from asc_keras.common.parallel import on_all_cores
+from asc_keras.common.parallel import map_on_all_cores
 
 DATABASE = "hashes-v1.sqlite"
 
@@ -51,7 +51,9 @@ def _recall_or_read(memory: sqlite3.Connection, paths: Sequence[PathLike]) -> li
         query = "SELECT hash FROM files WHERE path = ? AND stamp = ?"
         hashes = [(memory.execute(query, pair).fetchone() or [""])[0] for pair in zip(keys, stamps, strict=True)]
     unknown = [row for row, each in enumerate(hashes) if not each]
-    for row, each in zip(unknown, on_all_cores("reading", content_hash, [paths[row] for row in unknown]), strict=True):
+    for row, each in zip(
+        unknown, map_on_all_cores("reading", content_hash, [paths[row] for row in unknown]), strict=True
+    ):
         hashes[row] = each
     fresh = [(keys[row], stamps[row], hashes[row]) for row in unknown if stamps[row] and isinstance(hashes[row], str)]
     with suppress(sqlite3.OperationalError), memory:  # A full disk or a busy database only costs reading them again.

@@ -1,0 +1,49 @@
+"""How the library speaks: through the logger `asc_keras`, and through `warnings` for doubtful settings.
+
+`logger.info` tells of progress. `logger.warning` tells of something in the data that the user should look at.
+"""
+
+import inspect
+import logging
+import sys
+import warnings
+from contextlib import suppress
+
+from asc_keras.common.text import printable
+
+
+class AscKerasWarning(UserWarning):
+    """A setting or argument is legal, but probably not what was meant."""
+
+
+class _DefaultHandler(logging.Handler):
+    """Writes to stderr until the application sets up logging of its own."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        has_other_handler = len(logger.handlers) > 1 or (logger.propagate and logging.root.handlers)
+        if not has_other_handler:
+            with suppress(OSError, ValueError):  # A closed pipe is no reason to stop a run.
+                print(record.getMessage(), file=sys.stderr, flush=True)
+
+
+def _make_printable(record: logging.LogRecord) -> bool:
+    """Spell out control codes in labels and file names, whichever handler gets the message."""
+    record.msg, record.args = printable(record.getMessage()), None
+    return True
+
+
+logger = logging.getLogger("asc_keras")
+logger.addFilter(_make_printable)
+logger.addHandler(_DefaultHandler())
+if logger.level == logging.NOTSET:
+    logger.setLevel(logging.INFO)
+
+
+def warn(message: str) -> None:
+    """Issue an `AscKerasWarning` that points at the caller's own line, unless the logger is silenced."""
+    if not logger.isEnabledFor(logging.WARNING):
+        return
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").startswith("asc_keras."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(printable(message), AscKerasWarning, stacklevel=level)

@@ -1,0 +1,1 @@
+"""Whether two clips are the same recording."""
