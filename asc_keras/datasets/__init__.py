@@ -4,12 +4,17 @@ A table of clips is a `pandas.DataFrame` of text with the columns `filename` (ab
 `group`, `fold` and `split`. What is not known is "".
 """
 
-from asc_keras.datasets.sources import load, unlabelled, with_training_list
+from asc_keras.datasets.published import PUBLISHED
+from asc_keras.datasets.sources import SYNTHETIC, load, unlabelled, with_training_list
 from asc_keras.datasets.splits import folds, given_split, has_split, leakage_groups, split
 from asc_keras.datasets.surveying import Survey, survey
+from asc_keras.datasets.unpacking import download
 
 __all__ = [
+    "PUBLISHED",
+    "SYNTHETIC",
     "Survey",
+    "download",
     "folds",
     "given_split",
     "has_split",

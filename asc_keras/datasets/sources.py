@@ -19,7 +19,7 @@ SYNTHETIC = "<synthetic>"
 _ESC50_LIST = "meta/esc50.csv"
 
 
-def load(data: PathLike, *, suffix: str | None = None) -> pd.DataFrame:
+def load(data: PathLike, *, suffix: str | None = None, unlabelled_class: str | None = None) -> pd.DataFrame:
     """The clips of a TAU or ESC-50 folder, a folder of class folders, a list file, or `"<synthetic>"`.
 
     The columns are text: `filename`, `label`, `device`, `group`, `fold` and `split`, with "" for what is not known.
@@ -33,7 +33,7 @@ def load(data: PathLike, *, suffix: str | None = None) -> pd.DataFrame:
     elif is_tau(path):
         clips = read_tau(path)
     elif (path / _ESC50_LIST).is_file():
-        clips = read_list(path / _ESC50_LIST, path / "audio", label_column="category")
+        clips = read_list(path / _ESC50_LIST, path / "audio", label_column="category").assign(published="ESC")
     else:
         clips = read_class_folders(path, [suffix] if suffix else audio.SUFFIXES)
     if suffix:

@@ -35,7 +35,15 @@ class Survey:
         return [*table(rows), *self.doubts]
 
 
-def survey(clips: pd.DataFrame, seconds: Sequence[float]) -> Survey:
+def survey(
+    clips: pd.DataFrame,
+    seconds: Sequence[float],
+    *,
+    band_hz: tuple[float, float] | None = None,
+    is_silent: Sequence[bool] | None = None,
+    clip_seconds: float | None = None,
+    show_overlaps: bool = False,
+) -> Survey:
     """Count a split table of clips, and compare how its classes were recorded."""
     classes: dict[str, dict[str, dict[str, float]]] = {}
     for (label, side), rows in clips.assign(minutes=np.divide(seconds, 60)).groupby(["label", "split"]):

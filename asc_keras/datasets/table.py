@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-COLUMNS = ["filename", "label", "device", "group", "fold", "split"]
+COLUMNS = ["filename", "start", "end", "label", "device", "group", "fold", "split", "published"]
 
 # What people call each side of a split, in a list's column or as a folder.
 SIDES = {
@@ -18,4 +18,5 @@ SIDES = {
 
 def clip_table(rows: list[dict[str, str]] | pd.DataFrame) -> pd.DataFrame:
     """The standard columns and no others, with "" for what the rows leave out."""
-    return pd.DataFrame(rows).reindex(columns=COLUMNS, fill_value="")
+    clips = pd.DataFrame(rows).reindex(columns=COLUMNS, fill_value="")
+    return clips.assign(start=float("nan"), end=float("nan"))

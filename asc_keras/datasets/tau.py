@@ -30,7 +30,9 @@ def read_tau(folder: Path) -> pd.DataFrame:
         if (twice := sides[rows] != "").any():
             raise InputError(f"{path}: the training list also has {abbreviate(listed[twice])}; restore the lists")
         sides[rows] = side
-    return clips.assign(split=sides, fold=np.where(sides == "test", "1", ""))
+    return clips.assign(
+        split=sides, fold=np.where(sides == "test", "1", ""), published=np.where(sides != "", "TAU", "")
+    )
 
 
 def _list_in(folder: Path, name: str) -> Path:

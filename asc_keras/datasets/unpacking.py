@@ -9,10 +9,28 @@ from fnmatch import fnmatch
 from pathlib import Path, PurePosixPath
 
 from asc_keras.common.downloads import fetch
-from asc_keras.common.errors import CheckFailed, InputError
-from asc_keras.common.files import atomic_write
+from asc_keras.common.errors import CheckFailed, InputError, suggest
+from asc_keras.common.files import PathLike, atomic_write
+from asc_keras.common.messages import logger
 from asc_keras.common.progress import progress_bar
-from asc_keras.datasets.published import Published
+from asc_keras.datasets.published import PUBLISHED, Published
+
+
+def download(name: str, out: PathLike | None = None, mirror: str | None = None) -> Path:
+    """Fetch, verify and unpack a published data set.
+
+    Args:
+        name: A key of `PUBLISHED`, such as "esc10".
+        out: A new or empty folder, or one where an earlier download stopped. The default is `./<name>`.
+        mirror: The URL of another folder that has the same archives.
+
+    Returns:
+        The folder, which `load` reads.
+    """
+    if name not in PUBLISHED:
+        raise InputError(f"{name} is not a data set that can be downloaded; {suggest(name, PUBLISHED)}")
+    logger.info(f"licence: {PUBLISHED[name].licence}")
+    return download_set(PUBLISHED[name], Path(out or name), mirror)
 
 
 def download_set(data: Published, folder: Path, mirror: str | None = None) -> Path:

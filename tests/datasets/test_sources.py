@@ -32,7 +32,7 @@ def listed(tmp_path, text):
     ],
 )
 def test_a_list_reads_the_same_however_it_was_saved(tmp_path, text):
-    assert listed(tmp_path, text).drop(columns="group").to_numpy().tolist() == [
+    assert listed(tmp_path, text).drop(columns=["group", "start", "end", "published"]).to_numpy().tolist() == [
         [str(tmp_path / "a/1.wav"), "NA", "p", "1", ""],
         [str(tmp_path / "a/2.wav"), "007", "q", "2", ""],
     ]
@@ -120,7 +120,7 @@ def test_the_2024_subsets_narrow_the_training_clips(real_data):
 def test_esc50_is_read_from_its_own_list(tmp_path):
     touch(tmp_path, "meta/esc50.csv")
     (tmp_path / "meta/esc50.csv").write_text("filename,fold,target,category,src_file\n1-100032-A-0.wav,1,0,dog,100032")
-    assert datasets.load(tmp_path).iloc[0].tolist() == [
+    assert datasets.load(tmp_path).drop(columns=["start", "end", "published"]).iloc[0].tolist() == [
         str(tmp_path / "audio/1-100032-A-0.wav"),
         "dog",
         "",
