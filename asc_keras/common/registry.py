@@ -17,17 +17,33 @@ Part = TypeVar("Part", bound=Callable[..., Any])
 class Registry(Generic[Result]):
     """Functions or classes by name.
 
-    The library passes each one its first `supplied` arguments. The rest are its options, which an
-    experiment may set, and which are checked against their annotations.
+    Args:
+        kind: What the parts are, such as "model", for messages.
+        supplied: How many of a part's first arguments the library passes. The others are its options,
+            which an experiment may set, and which are checked against their annotations.
+
+    Example:
+        >>> shapes = Registry("shape")
+        >>> @shapes.register("square")
+        ... def square(side: int = 2):
+        ...     return side * side
+        >>> shapes.bind("square", {"side": 3})()
+        9
     """
 
     def __init__(self, kind: str, *, supplied: int = 0) -> None:
         self.kind = kind
         self._supplied = supplied
         self._parts: dict[str, Callable[..., Result]] = {}
+        self._pretrained: dict[str, str | None] = {}
 
-    def register(self, name: str) -> Callable[[Part], Part]:
-        """A decorator that files a function or class under `name`."""
+    def register(self, name: str, *, pretrained: str | None = None) -> Callable[[Part], Part]:
+        """Return a decorator that adds a function or class to the registry.
+
+        Args:
+            name: The name by which experiments choose the part.
+            pretrained: The name of any outside weights that the part loads. Results then mention them.
+        """
         if not isinstance(name, str):
             raise InputError(f'a {self.kind} needs a name; write register("{name.__name__}")')
 
@@ -35,7 +51,8 @@ class Registry(Generic[Result]):
             if name in self._parts and is_built_in(self._parts[name]) and not is_built_in(part):
                 raise InputError(f"{name} is a built-in {self.kind}; register yours under another name")
             self._parts[name] = part
-            source_of(part)  # Now, as the file may be edited before it is asked for.
+            self._pretrained[name] = pretrained
+            source_of(part)  # Read it now, because the file may be edited before the source is needed.
             return part
 
         return add
@@ -48,16 +65,30 @@ class Registry(Generic[Result]):
             raise InputError(f"{name} is no known {self.kind} (load your own with --plugin); {suggest(name, self)}")
         return self._parts[name]
 
+    def pretrained(self, name: str) -> str | None:
+        """Return the name of the outside weights that a part loads, or None.
+
+        A part declares them when it is registered, or in an attribute `pretrained`.
+        """
+        attribute = getattr(self[name], "pretrained", None)
+        if isinstance(attribute, str):  # On a class it may be a property, which only an instance can answer.
+            return self._pretrained.get(name) or attribute
+        return self._pretrained.get(name)
+
     def complete(self, name: str, options: Mapping[str, Any], *, under: str) -> dict[str, Any]:
-        """The part's options, checked, with every default filled in. `under` is their key, for messages."""
+        """Check a part's options, and return them with every default filled in.
+
+        Args:
+            under: The dotted key that holds the options, for messages.
+        """
         return self._options(name, options, under).model_dump(mode="json")
 
     def bind(self, name: str, options: Mapping[str, Any]) -> Callable[..., Result]:
-        """The part with its options set, waiting for the arguments that the library supplies."""
+        """Return the part with its options set. It still takes the arguments that the library supplies."""
         return partial(self[name], **dict(self._options(name, options, name)))
 
     def defaults(self, name: str) -> dict[str, Any]:
-        """Each option's default, or `...` where it has none."""
+        """Return the default of each option, or `...` where it has none."""
         fields = self._schema(name).model_fields
         return {key: ... if field.is_required() else field.default for key, field in fields.items()}
 
@@ -70,33 +101,41 @@ class Registry(Generic[Result]):
         part = self[name]
         if isinstance(part, type) and issubclass(part, Settings):
             return part
-        parameters = list(inspect.signature(part, eval_str=True).parameters.values())[self._supplied :]
-        fields: dict[str, Any] = {
-            each.name: (
-                Any if each.annotation is each.empty else each.annotation,
-                ... if each.default is each.empty else each.default,
-            )
-            for each in parameters
-            if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
-        }
+        parameters = list(inspect.signature(part, eval_str=True).parameters.values())
+        fields: dict[str, Any] = {}
+        for parameter in parameters[self._supplied :]:
+            if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+                continue
+            annotation = Any if parameter.annotation is parameter.empty else parameter.annotation
+            default = ... if parameter.default is parameter.empty else parameter.default
+            fields[parameter.name] = (annotation, default)
         return create_model(name, __base__=Settings, **fields)
 
 
 def is_built_in(part: Callable[..., Any]) -> bool:
+    """Return whether a function or class belongs to this library."""
     return getattr(part, "__module__", "").startswith("asc_keras.")
 
 
 @cache
 def source_of(part: Callable[..., Any]) -> str:
-    """The code of a user's own part, so that results of an earlier version of it are not reused."""
+    """Return the code of a user's own part, so that results of an earlier version of it are not reused."""
     if is_built_in(part):
         return ""
-    if isinstance(part, type):  # By its methods, since a notebook keeps no source of classes.
-        own = [each for each in part.__mro__ if not each.__module__.startswith(("asc_keras.", "pydantic", "builtins"))]
-        members = [member for each in own for member in vars(each).values()]
-        functions = [each.fget if isinstance(each, property) else each for each in members]
-        return "".join(source_of(each) for each in functions if inspect.isfunction(each))
+    if isinstance(part, type):  # A notebook keeps the source of methods, but not of classes.
+        return "".join(source_of(method) for method in _own_methods(part))
     try:
         return inspect.getsource(part)
-    except (OSError, TypeError):  # Typed at a prompt, or no plain function.
+    except (OSError, TypeError):  # It was typed at a prompt, or is not a plain function.
         return ""
+
+
+def _own_methods(part: type) -> Iterator[Callable[..., Any]]:
+    """Yield the methods and properties that the user wrote, in a class and in its bases."""
+    for base in part.__mro__:
+        if base.__module__.startswith(("asc_keras.", "pydantic", "builtins")):
+            continue
+        for member in vars(base).values():
+            function = member.fget if isinstance(member, property) else member
+            if inspect.isfunction(function):
+                yield function
