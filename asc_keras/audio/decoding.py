@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from asc_keras.audio import completeness, sndfile
+from asc_keras.audio.meter import Meter
 from asc_keras.audio.mono import mono_blocks
 from asc_keras.audio.source import Encoding, Source
 from asc_keras.common.errors import InputError, error_context
@@ -24,14 +25,16 @@ def load(path: PathLike, sample_rate: int) -> np.ndarray:
     return np.concatenate(list(stream(path, sample_rate)))
 
 
-def stream(path: PathLike, sample_rate: int, *, max_hours: float = MAX_HOURS) -> Iterator[np.ndarray]:
+def stream(
+    path: PathLike, sample_rate: int, *, max_hours: float = MAX_HOURS, meter: Meter | None = None
+) -> Iterator[np.ndarray]:
     """What `load` gives, some seconds at a time."""
     with _opened(Path(path)) as (encoding, blocks):
         too_long = InputError(f"is over {max_hours:g} hours long; cut it, or use predict --window")
         if (encoding.seconds or 0) > max_hours * 3600:
             raise too_long
         samples = 0
-        for block in mono_blocks(blocks, encoding.sample_rate, sample_rate):
+        for block in mono_blocks(blocks, encoding.sample_rate, sample_rate, meter=meter):
             samples += len(block)
             if samples > max_hours * 3600 * sample_rate:
                 raise too_long
@@ -42,6 +45,15 @@ def describe(path: PathLike) -> Encoding:
     """A file's codec, rate and stated length, from its header."""
     with _opened(Path(path)) as (encoding, _):
         return encoding
+
+
+def is_recording(path: PathLike) -> bool:
+    """Return whether a decoder finds sound in a file, whatever its name."""
+    try:
+        with _opened(Path(path)) as (_, blocks):
+            return next(blocks, None) is not None
+    except InputError:
+        return False
 
 
 @contextmanager

@@ -6,6 +6,7 @@ import numpy as np
 import soxr
 from numpy.typing import ArrayLike
 
+from asc_keras.audio.meter import Meter
 from asc_keras.common.errors import InputError
 
 RATES_HZ = range(1000, 1_000_001)
@@ -22,11 +23,15 @@ def to_mono(samples: ArrayLike, from_rate: int, to_rate: int) -> np.ndarray:
     return np.concatenate([first, *rest]) if rest else first
 
 
-def mono_blocks(blocks: Iterable[ArrayLike], from_rate: int, to_rate: int) -> Iterator[np.ndarray]:
+def mono_blocks(
+    blocks: Iterable[ArrayLike], from_rate: int, to_rate: int, *, meter: Meter | None = None
+) -> Iterator[np.ndarray]:
     """`to_mono` for a recording that comes in pieces."""
     if not RATES_HZ.start <= from_rate < RATES_HZ.stop:
         raise InputError(f"the sample rate is {from_rate} Hz; use {RATES_HZ.start:,} to {RATES_HZ[-1]:,} Hz")
     mixed: Iterator[np.ndarray] = (_mixed(audio) for audio in map(np.asarray, blocks) if audio.size)
+    if meter:
+        mixed = _metered(mixed, from_rate, meter)
     is_empty = True
     for block in mixed if from_rate == to_rate else _resampled(mixed, from_rate, to_rate):
         if block.size:
@@ -48,6 +53,12 @@ def _mixed(audio: np.ndarray) -> np.ndarray:
     if peak > _HIGHEST_PEAK:
         raise InputError(f"holds samples of up to {peak:.3g}; scale it to floats between -1 and 1")
     return mono
+
+
+def _metered(blocks: Iterator[np.ndarray], sample_rate: int, meter: Meter) -> Iterator[np.ndarray]:
+    for block in blocks:
+        meter.add(block, sample_rate)
+        yield block
 
 
 def _resampled(blocks: Iterator[np.ndarray], from_rate: int, to_rate: int) -> Iterator[np.ndarray]:

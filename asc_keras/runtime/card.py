@@ -25,12 +25,19 @@ class ModelCard:
         labels: In the order of the network's outputs.
         seconds: The length of one input.
         input: Whether the file takes the front end's features, or has the front end inside it.
+        run_id: Names the run that trained the network, if one did.
+        bandwidth_hz: How far up the sound of a typical training clip reached, if that is known.
+        familiarity_threshold: Set if the network has a second output, familiarity. A sound that scores below it is
+            unlike the training clips.
     """
 
     labels: tuple[str, ...]
     front_end: FrontEnd
     seconds: float
     input: InputForm = "features"
+    run_id: str | None = None
+    bandwidth_hz: float | None = None
+    familiarity_threshold: float | None = None
 
     @cached_property
     def input_shape(self) -> tuple[int, int, int]:
@@ -87,6 +94,13 @@ class ModelCard:
             "seconds": self.seconds,
             "input": self.input,
         }
+        # Short keys, and only what is set: every byte counts against the file's budget.
+        if self.run_id is not None:
+            values["run"] = self.run_id
+        if self.bandwidth_hz is not None:
+            values["hz"] = round(self.bandwidth_hz)
+        if self.familiarity_threshold is not None:
+            values["known"] = float(self.familiarity_threshold)
         return json.dumps(values, separators=(",", ":")).encode()
 
     @classmethod
@@ -97,6 +111,14 @@ class ModelCard:
             values = json.loads(data)
             if values["format"] > FORMAT:
                 raise InputError(f"has format {values['format']}; upgrade asc-keras to open it")
-            return cls(tuple(values["labels"]), front_end_from(values["features"]), values["seconds"], values["input"])
+            return cls(
+                labels=tuple(values["labels"]),
+                front_end=front_end_from(values["features"]),
+                seconds=values["seconds"],
+                input=values["input"],
+                run_id=values.get("run"),
+                bandwidth_hz=values.get("hz"),
+                familiarity_threshold=values.get("known"),
+            )
         except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError):
             raise InputError("has damaged labels or feature settings; export it again") from None

@@ -107,6 +107,10 @@ class Classifier:
         """Float64 `(classes,)` for what the front end extracted from one recording."""
         return self._averaged(self.card.front_end.windows(frames, self.card.input_shape[1]))
 
+    def probabilities_of_samples(self, blocks: Iterable[np.ndarray]) -> np.ndarray:
+        """Return float64 `(classes,)` for one recording, given as blocks of mono samples at the front end's rate."""
+        return self._averaged(self.card.inputs(blocks))
+
     def recordings_in(self, paths: PathLike | Sequence[PathLike]) -> list[Path]:
         """The files among `paths`, and the recordings in its folders."""
         suffix = self.card.front_end.precomputed_suffix
