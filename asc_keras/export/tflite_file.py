@@ -10,22 +10,32 @@ import numpy as np
 import tensorflow as tf
 
 from asc_keras import tflite
-from asc_keras.common.errors import CheckFailed, InputError, suggest
+from asc_keras.common.errors import CheckFailed, InputError, argument, suggest
 from asc_keras.common.files import PathLike, atomic_write
 from asc_keras.complexity import Precision
 from asc_keras.export import float16, passes, waveform
 from asc_keras.export.calibration import calibrated
 from asc_keras.export.conversion import convert
-from asc_keras.export.verification import Arrays, gives_probabilities, verify
+from asc_keras.export.examples import Arrays, example_batches
+from asc_keras.export.verification import gives_probabilities, verify
 from asc_keras.features import FrontEnd, LogMel
 from asc_keras.models.tracing import traced
 from asc_keras.runtime.card import ENTRY, InputForm, ModelCard
 from asc_keras.tflite import audio_metadata
 
+_OUTPUT_NAMES = ("probabilities", "familiarity")
+
 
 @dataclass(frozen=True)
 class Export:
-    """A written file, and how far it was from the Keras model on how many examples."""
+    """The result of `to_tflite`.
+
+    Attributes:
+        path: The file that was written.
+        file_bytes: Its size on disk.
+        examples: How many examples it was checked on.
+        largest_difference: The largest difference between one of its outputs and the Keras model's.
+    """
 
     path: Path
     file_bytes: int
@@ -39,6 +49,7 @@ def to_tflite(
     precision: Precision = "float16",
     input_shape: tuple[int, ...] | None = None,
     *,
+    card: ModelCard | None = None,
     labels: Sequence[str] | None = None,
     front_end: FrontEnd | None = None,
     seconds: float | None = None,
@@ -47,91 +58,138 @@ def to_tflite(
     spare_macs: bool = False,
     metadata: Mapping[str, bytes] | None = None,
 ) -> Export:
-    """Export any Keras model, for one example at a time. The file's inputs and outputs stay float32.
+    """Export any Keras model to a file that takes one example at a time. Its inputs and outputs stay float32.
+
+    A model with labels or a card gives probabilities, `(batch, labels)`. It may have a second output,
+    familiarity, `(batch, 1)`, which is the file's second output too.
 
     Args:
-        precision: Of the weights; with int8, of the arithmetic too.
-        input_shape: The model's, for one example. Needed where the model leaves a size open.
-        labels: In output order. With them, the file is all that `Classifier` needs.
-        front_end: What makes the model's input; by default the Trident log-mels.
+        model: The model to export.
+        path: The file to write.
+        precision: The type of the weights. With int8, it is the type of the arithmetic too.
+        input_shape: The model's input shape without the batch. It is needed where the model leaves a size open.
+        card: What the file says about itself. It takes the place of `labels`, `front_end`, `seconds` and `input`.
+        labels: The classes in output order. With them, the file is all that `Classifier` needs.
+        front_end: What makes the model's input. The default is the log-mels of the Trident ResNets.
         seconds: The length of the input, as another way to give `input_shape`.
         input: `"waveform"` puts the front end inside the file. It needs `labels`.
-        examples: Inputs of the file, without the batch; a list for each if there are several. The file is checked
-            on them, by default on seeded noise. int8 is calibrated on them, so give it training clips.
+        examples: Inputs of the file without the batch, or a list for each example if the model has several inputs.
+            The file is checked on them, by default on seeded noise. int8 is calibrated on them, so give it
+            training clips.
         spare_macs: Leave out the rewrites that gain speed with more arithmetic, for a budget that limits it.
-        metadata: More entries for the file.
+        metadata: More entries for the file's metadata.
+
+    Returns:
+        The file's path and size, and how close it is to the Keras model.
 
     Raises:
+        InputError: If the arguments do not fit the model, or TFLite lacks one of its operations.
         CheckFailed: If the file's outputs differ from the model's. Nothing is then written.
+
+    Example:
+        >>> from asc_keras import models
+        >>> model = models.trident_resnet_a(num_classes=2, filters=(16,))
+        >>> export = to_tflite(model, "scenes.tflite", labels=["park", "tram"], seconds=1)
+        >>> export.file_bytes < 128 * 1024
+        True
     """
-    for name, value, kind in (("precision", precision, Precision), ("input", input, InputForm)):
-        if value not in get_args(kind):
-            raise InputError(f"{name} is {value}; {suggest(value, get_args(kind))}")
-    if labels is None and (front_end is not None or input == "waveform"):
-        raise InputError("labels is missing; a file with a front end needs them too")
+    path = Path(path)
+    _check_choice("precision", precision, get_args(Precision))
+    _check_choice("input", input, get_args(InputForm))
     if precision == "int8" and examples is None:
-        raise InputError("int8 is calibrated on training clips; pass --data, or examples= in Python")
-    front_end = waveform.checked_log_mel(front_end or LogMel()) if input == "waveform" else front_end or LogMel()
-    function = traced(model, input_shape or (front_end.input_shape(seconds) if seconds else None))
+        raise InputError(f"int8 is calibrated on training clips; pass {argument('examples', '--data')}")
+    if card is not None:
+        if labels is not None or front_end is not None or seconds is not None or input != "features":
+            raise InputError(f"{argument('card')} holds the labels, front end, seconds and input; leave those out")
+        labels, front_end, seconds, input = card.labels, card.front_end, card.seconds, card.input
+    if labels is None and (front_end is not None or input == "waveform"):
+        raise InputError(f"{argument('labels')} is missing; a file with a front end needs them too")
+    if front_end is None:
+        front_end = LogMel()
+    if input == "waveform":
+        waveform.checked_log_mel(front_end)
+    if not input_shape and seconds:
+        input_shape = front_end.input_shape(seconds)
+
+    function = traced(model, input_shape)
     graph = convert(function)
-    card = None
     if labels is not None:
-        card = ModelCard.for_network(
-            labels, front_end, graph.inputs[0].shape[1:], graph.outputs[0].shape[1:], seconds, input
+        _check_further_outputs(graph, model.name)
+        shapes = graph.inputs[0].shape[1:], graph.outputs[0].shape[1:]
+        checked_card = ModelCard.for_network(labels, front_end, *shapes, seconds, input)
+        card = card or checked_card
+
+    file_inputs = example_batches(examples, _inputs_of_file(graph, card))
+    model_inputs = [_inputs_of_model(inputs, card) for inputs in file_inputs]
+    expected = [_run(function, inputs) for inputs in model_inputs]
+    if card is not None and not gives_probabilities(expected[0][0]):
+        raise InputError(
+            f"{model.name} does not give probabilities; end it with a softmax, or leave out {argument('labels')}"
         )
 
-    def model_inputs(inputs: Arrays) -> Arrays:
-        return [front_end.finish(front_end.extract(inputs[0][0]))[None]] if input == "waveform" else inputs
-
-    shapes = [(1, card.samples)] if card and input == "waveform" else [each.shape for each in graph.inputs]
-    batches = _batches(examples, shapes, [each.dtype for each in graph.inputs])
-    if card and not gives_probabilities(function(tf.constant(model_inputs(batches[0])[0]))[0].numpy()):
-        raise InputError(f"{model.name} does not give probabilities; end it with a softmax, or leave out labels")
     passes.simplify(graph, for_int8=precision == "int8", spare_macs=spare_macs)
     if precision == "int8":
-        graph = calibrated(graph, map(model_inputs, batches))
+        graph = calibrated(graph, model_inputs)
     elif precision == "float16":
         float16.halve_weights(graph)
-    graph.metadata |= metadata or {}
-    content = _with_card(graph, card, model.name) if card else tflite.serialize(graph)
-    with atomic_write(path := Path(path)) as temporary:
+    graph.metadata.update(metadata or {})
+    content = tflite.serialize(graph) if card is None else _serialize_with_card(graph, card, model.name)
+
+    with atomic_write(path) as temporary:
         temporary.write_bytes(content)
         try:
-            difference = verify(
-                temporary.read_bytes(),
-                lambda inputs: [each.numpy() for each in function(*map(tf.constant, model_inputs(inputs)))],
-                batches,
-                precision,
-            )
+            difference = verify(temporary.read_bytes(), file_inputs, expected, precision)
         except CheckFailed as error:
             raise CheckFailed(f"{path}: not written, as {error}") from None
-    return Export(path, len(content), len(batches), difference)
+    return Export(path, len(content), len(file_inputs), difference)
 
 
-def _batches(examples: Iterable[Any] | None, shapes: Sequence[tuple[int, ...]], dtypes: list[np.dtype]) -> list[Arrays]:
-    if examples is None:
-        rng = np.random.default_rng(0)
-        return [
-            [
-                (rng.standard_normal(shape) * level * (dtype.kind == "f")).astype(dtype)
-                for shape, dtype in zip(shapes, dtypes, strict=True)
-            ]
-            for level in (1, 0.1, 0)
-        ]
-    batches = [
-        [np.asarray(x, dtype)[None] for x, dtype in zip(example if len(shapes) > 1 else [example], dtypes, strict=True)]
-        for example in examples
-    ]
-    if not batches or any([x.shape for x in batch] != list(shapes) for batch in batches):
-        raise InputError(f"examples must be one or more inputs of {' and '.join(str(shape[1:]) for shape in shapes)}")
-    return batches
+def _check_choice(name: str, value: str, choices: Sequence[str]) -> None:
+    if value not in choices:
+        raise InputError(f"{argument(name)} is {value}; {suggest(str(value), choices)}")
 
 
-def _with_card(graph: tflite.Graph, card: ModelCard, name: str) -> bytes:
+def _check_further_outputs(graph: tflite.Graph, model_name: str) -> None:
+    """Refuse any output after the probabilities, except one familiarity."""
+    shapes = [output.shape[1:] for output in graph.outputs]
+    if shapes[1:] not in ([], [(1,)]):
+        raise InputError(
+            f"{model_name} has outputs of {' and '.join(map(str, shapes))}; a model with labels gives "
+            "the probabilities, or a list of them and a familiarity of shape (1,)"
+        )
+
+
+def _inputs_of_file(graph: tflite.Graph, card: ModelCard | None) -> list[tflite.Tensor]:
+    if card is not None and card.input == "waveform":
+        return [tflite.Tensor((1, card.samples))]
+    return graph.inputs
+
+
+def _inputs_of_model(file_inputs: Arrays, card: ModelCard | None) -> Arrays:
+    """Return what the Keras model takes for one input of the file, which may hold a front end that the model lacks."""
+    if card is None or card.input != "waveform":
+        return file_inputs
+    samples = file_inputs[0][0]
+    features = card.front_end.finish(card.front_end.extract(samples))
+    return [features[np.newaxis]]
+
+
+def _run(function: Any, inputs: Arrays) -> Arrays:
+    outputs = function(*map(tf.constant, inputs))
+    return [output.numpy() for output in outputs]
+
+
+def _serialize_with_card(graph: tflite.Graph, card: ModelCard, model_name: str) -> bytes:
     graph.metadata[ENTRY] = card.to_bytes()
-    if card.input == "waveform":
-        waveform.put_in_front(graph, waveform.checked_log_mel(card.front_end), card.samples)
-        graph.metadata[audio_metadata.ENTRY] = audio_metadata.audio_metadata(name, card.front_end.sample_rate_hz)
-    graph.inputs[0].name, graph.outputs[0].name = card.input, "probabilities"
-    content = tflite.serialize(graph)
-    return audio_metadata.with_label_file(content, card.labels) if card.input == "waveform" else content
+    output_names = _OUTPUT_NAMES[: len(graph.outputs)]
+    for output, name in zip(graph.outputs, output_names, strict=True):
+        output.name = name
+    if card.input != "waveform":
+        graph.inputs[0].name = card.input
+        return tflite.serialize(graph)
+
+    waveform.put_in_front(graph, card.front_end, card.samples)
+    graph.inputs[0].name = card.input
+    sample_rate_hz = card.front_end.sample_rate_hz
+    graph.metadata[audio_metadata.ENTRY] = audio_metadata.audio_metadata(model_name, sample_rate_hz, output_names)
+    return audio_metadata.with_label_file(tflite.serialize(graph), card.labels)

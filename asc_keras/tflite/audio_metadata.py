@@ -1,6 +1,6 @@
 """What Android's AudioClassifier asks of a file. No maintained package writes it, and it is a few small tables.
 
-The slot numbers are those of MediaPipe's `metadata_schema.fbs`.
+The tables and their slot numbers are those of MediaPipe's `metadata_schema.fbs`.
 """
 
 import io
@@ -9,44 +9,70 @@ from collections.abc import Sequence
 
 import flatbuffers
 
+from asc_keras.tflite.flatbuffer import vector_of_tables
+
 ENTRY = "TFLITE_METADATA"
 
 _LABEL_FILE = "labels.txt"
-_FEATURE_PROPERTIES, _AUDIO_PROPERTIES, _TENSOR_AXIS_LABELS = 1, 4, 2
+_LEAST_PARSER_VERSION = "1.3.0"
+_MOST_SLOTS = 8
+
+# Values of the schema's ContentProperties and AssociatedFileType.
+_FEATURE_PROPERTIES = 1
+_AUDIO_PROPERTIES = 4
+_TENSOR_AXIS_LABELS = 2
 
 
-def audio_metadata(name: str, sample_rate_hz: int) -> bytes:
-    """Describes one mono waveform in, and one labelled vector of probabilities out."""
+def audio_metadata(name: str, sample_rate_hz: int, output_names: Sequence[str]) -> bytes:
+    """Return the metadata of a model that takes one mono waveform, and whose first output has labels."""
     builder = flatbuffers.Builder()
-    text = builder.CreateString
-
-    def table(pointers: dict[int, int], numbers: dict[int, int] | None = None, number_type: str = "Uint8") -> int:
-        builder.StartObject(8)
-        for slot, offset in pointers.items():
-            builder.PrependUOffsetTRelativeSlot(slot, offset, 0)
-        for slot, number in (numbers or {}).items():
-            getattr(builder, f"Prepend{number_type}Slot")(slot, number, 0)
-        return builder.EndObject()
-
-    def only(offset: int) -> int:
-        builder.StartVector(4, 1, 4)
-        builder.PrependUOffsetTRelative(offset)
-        return builder.EndVector()
-
-    rate_and_channels = table({}, {0: sample_rate_hz, 1: 1}, "Uint32")
-    waveform = table({0: text("waveform"), 3: table({1: rate_and_channels}, {0: _AUDIO_PROPERTIES})})
-    label_files = only(table({0: text(_LABEL_FILE)}, {2: _TENSOR_AXIS_LABELS}))
-    probabilities = table(
-        {0: text("probabilities"), 3: table({1: table({})}, {0: _FEATURE_PROPERTIES}), 6: label_files}
-    )
-    subgraph = table({2: only(waveform), 3: only(probabilities)})
-    builder.Finish(table({0: text(name), 3: only(subgraph), 7: text("1.3.0")}), file_identifier=b"M001")
+    inputs = vector_of_tables(builder, [_waveform(builder, sample_rate_hz)])
+    outputs = [_output(builder, output_names[0], has_labels=True)]
+    outputs += [_output(builder, output_name, has_labels=False) for output_name in output_names[1:]]
+    subgraph = _table(builder, {2: inputs, 3: vector_of_tables(builder, outputs)})
+    model = {
+        0: builder.CreateString(name),
+        3: vector_of_tables(builder, [subgraph]),
+        7: builder.CreateString(_LEAST_PARSER_VERSION),
+    }
+    builder.Finish(_table(builder, model), file_identifier=b"M001")
     return bytes(builder.Output())
 
 
 def with_label_file(content: bytes, labels: Sequence[str]) -> bytes:
-    """The model with its labels appended as an uncompressed zip archive, one to a line."""
+    """Return the model with its labels appended as an uncompressed zip archive, one label to a line."""
+    lines = [" ".join(label.splitlines()) for label in labels]
     file = io.BytesIO(content)
     with zipfile.ZipFile(file, "a") as archive:
-        archive.writestr(zipfile.ZipInfo(_LABEL_FILE), "\n".join(" ".join(each.splitlines()) for each in labels))
+        archive.writestr(zipfile.ZipInfo(_LABEL_FILE), "\n".join(lines))
     return file.getvalue()
+
+
+def _waveform(builder: flatbuffers.Builder, sample_rate_hz: int) -> int:
+    builder.StartObject(_MOST_SLOTS)
+    builder.PrependUint32Slot(0, sample_rate_hz, 0)
+    builder.PrependUint32Slot(1, 1, 0)  # The number of channels.
+    properties = builder.EndObject()
+    name = builder.CreateString("waveform")
+    content = _table(builder, {1: properties}, enums={0: _AUDIO_PROPERTIES})
+    return _table(builder, {0: name, 3: content})
+
+
+def _output(builder: flatbuffers.Builder, name: str, *, has_labels: bool) -> int:
+    properties = _table(builder, {})
+    content = _table(builder, {1: properties}, enums={0: _FEATURE_PROPERTIES})
+    tensor = {0: builder.CreateString(name), 3: content}
+    if has_labels:
+        label_file = _table(builder, {0: builder.CreateString(_LABEL_FILE)}, enums={2: _TENSOR_AXIS_LABELS})
+        tensor[6] = vector_of_tables(builder, [label_file])
+    return _table(builder, tensor)
+
+
+def _table(builder: flatbuffers.Builder, offsets: dict[int, int], enums: dict[int, int] | None = None) -> int:
+    """Write a table from the offsets that it points to and its enumerated values, both by slot number."""
+    builder.StartObject(_MOST_SLOTS)
+    for slot, offset in offsets.items():
+        builder.PrependUOffsetTRelativeSlot(slot, offset, 0)
+    for slot, value in (enums or {}).items():
+        builder.PrependUint8Slot(slot, value, 0)
+    return builder.EndObject()

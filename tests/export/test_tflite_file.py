@@ -4,8 +4,13 @@ import pytest
 from ai_edge_litert.interpreter import Interpreter
 from helpers import as_if_trained, noise
 
-from asc_keras import CheckFailed, Classifier, InputError, models
+from asc_keras import CheckFailed, Classifier, InputError, models, tflite
 from asc_keras.export import to_tflite
+from asc_keras.export.verification import verify
+from asc_keras.features import LogMel
+from asc_keras.runtime.card import ENTRY, ModelCard
+
+SMALL_LOG_MEL = LogMel(sample_rate_hz=8000, fft_samples=256, hop_samples=256, bands=16, deltas=False)
 
 
 def run_bare(path, x):
@@ -44,7 +49,7 @@ def test_a_file_that_differs_from_its_model_is_not_written(tmp_path):
     [
         ((256, 4, 3), {"labels": ["one"]}, "one distinct label"),
         ((40, 4, 1), {"labels": ["a", "b"]}, "the front end gives .256"),
-        ((4,), {"precision": "half"}, "precision is half"),
+        ((4,), {"precision": "half"}, "`precision` is half"),
         ((4,), {"input_shape": (5,)}, "cannot take an input of"),
     ],
 )
@@ -56,3 +61,61 @@ def test_arguments_that_do_not_fit_the_model_are_refused(tmp_path, shape, option
 def test_a_file_without_labels_says_how_to_get_them(tmp_path):
     with pytest.raises(InputError, match=r"a\.tflite: holds no labels"):
         Classifier(to_tflite(dense(4), tmp_path / "a.tflite").path)
+
+
+def with_familiarity(shape, order=1):
+    inputs = keras.Input(shape)
+    embedding = keras.layers.GlobalAveragePooling2D()(keras.layers.Conv2D(30, 3, activation="relu")(inputs))
+    probabilities = keras.layers.Dense(3, "softmax", name="z")(embedding)
+    familiarity = -keras.ops.sum(keras.ops.square(embedding - 1), axis=-1, keepdims=True)
+    return keras.Model(inputs, [probabilities, familiarity][::order])
+
+
+@pytest.mark.parametrize(
+    ("precision", "form"),
+    [("float32", "features"), ("float16", "waveform"), ("int8", "features"), ("int8", "waveform")],
+)
+def test_a_card_is_written_as_it_is_and_familiarity_stays_second(precision, form, tmp_path):
+    card = ModelCard(("a", "b", "c"), SMALL_LOG_MEL, 1, form)
+    model, sounds = with_familiarity(card.input_shape), noise(4, 8000) / 10
+    features = np.stack([SMALL_LOG_MEL.finish(SMALL_LOG_MEL.extract(sound)) for sound in sounds])
+    examples = sounds if form == "waveform" else features
+    content = to_tflite(model, tmp_path / "a.tflite", precision, card=card, examples=examples).path.read_bytes()
+    assert tflite.metadata(content, ENTRY) == card.to_bytes()
+    names = [output["name"] for output in Interpreter(model_content=content).get_output_details()]
+    assert names == ["probabilities", "familiarity"]
+    for got, wanted in zip(tflite.Interpreter(content).run([examples[:1]]), model(features[:1]), strict=True):
+        np.testing.assert_allclose(got, wanted, atol=0.03, rtol=0.03)
+
+
+def test_a_card_that_does_not_fit_is_refused(tmp_path):
+    card, path = ModelCard(("a", "b", "c"), SMALL_LOG_MEL, 1), tmp_path / "a.tflite"
+    with pytest.raises(InputError, match=r"has outputs of \(1,\) and \(3,\)"):
+        to_tflite(with_familiarity(card.input_shape, order=-1), path, card=card)
+    with pytest.raises(InputError, match="one distinct label"):
+        to_tflite(dense(*card.input_shape), path, card=card)
+    with pytest.raises(InputError, match="leave those out"):
+        to_tflite(dense(*card.input_shape), path, card=card, seconds=2)
+
+
+@pytest.mark.parametrize(
+    ("errors", "is_healthy"),
+    [
+        ([0.031] + [0.002] * 514, True),  # CP-Mobile with its makers' weights, on real clips.
+        ([0.1] + [0.002] * 15, True),
+        ([0.031, 0, 0], True),
+        ([0.04] * 3 + [0] * 13, False),
+        ([0.3] + [0] * 514, False),
+        ([np.nan] + [0] * 514, False),
+        ([0.04], False),
+    ],
+)
+def test_the_float16_check_allows_an_outlying_clip_but_no_broken_file(errors, is_healthy):
+    x = tflite.Tensor((1, 1))
+    identity = tflite.serialize(tflite.Graph([x], [x], []))
+    examples, expected = [[np.zeros((1, 1))]] * len(errors), [[np.full((1, 1), error)] for error in errors]
+    if is_healthy:
+        assert verify(identity, examples, expected, "float16") == errors[0]
+    else:
+        with pytest.raises(CheckFailed, match="differ from the Keras model's"):
+            verify(identity, examples, expected, "float16")
