@@ -1,13 +1,17 @@
-"""Front ends: audio to arrays."""
+"""Front ends, which turn recordings into a model's input."""
 
+from asc_keras.features.band_powers import BandPowers
 from asc_keras.features.front_end import FRONT_ENDS, FrontEnd, front_end_from
 from asc_keras.features.log_mel import LogMel, log_mel_deltas
 from asc_keras.features.mel import mel_bank
+from asc_keras.features.network import EmbeddingNetwork
 from asc_keras.features.openl3 import OpenL3, OpenL3Files
 from asc_keras.features.windows import looped, window_starts
 
 __all__ = [
     "FRONT_ENDS",
+    "BandPowers",
+    "EmbeddingNetwork",
     "FrontEnd",
     "LogMel",
     "OpenL3",

@@ -1,4 +1,4 @@
-"""Framing a recording that comes in blocks, as if it had come whole."""
+"""Framing a recording that comes in blocks, with the same result as if it had come whole."""
 
 from collections.abc import Iterable, Iterator
 from typing import Literal
@@ -7,7 +7,7 @@ import numpy as np
 
 
 def emphasized(blocks: Iterable[np.ndarray], factor: float) -> Iterator[np.ndarray]:
-    """x[n + 1] - factor x[n], which is one sample shorter."""
+    """Yield x[n + 1] - factor x[n], which is one sample shorter than the recording."""
     held = np.empty(0, np.float32)
     for block in blocks:
         held = np.concatenate([held[-1:], block])
@@ -15,32 +15,56 @@ def emphasized(blocks: Iterable[np.ndarray], factor: float) -> Iterator[np.ndarr
 
 
 def padded(blocks: Iterable[np.ndarray], margin: int, mode: Literal["reflect", "constant"]) -> Iterator[np.ndarray]:
-    """`np.pad` by `margin` at both ends."""
-    held, before = np.empty(0, np.float32), margin
+    """Yield the recording with `margin` samples added at both ends, as `np.pad` adds them."""
+    reflected_samples = margin + 1
+    held = np.empty(0, np.float32)
+    margin_before = margin
     for block in blocks:
-        if len(held) > 2 * (margin + 1):  # Enough is kept back to reflect the end, and sent to reflect the start.
-            yield np.pad(held[: -margin - 1], (before, 0), mode)
-            held, before = held[-margin - 1 :], 0
-        held = np.concatenate([held, block]) if len(held) else block
-    yield np.pad(held, (before, margin), mode)
+        # The first block must be long enough to reflect the start, and enough must be kept to reflect the end.
+        if len(held) > 2 * reflected_samples:
+            yield np.pad(held[:-reflected_samples], (margin_before, 0), mode)
+            held = held[-reflected_samples:]
+            margin_before = 0
+        held = _appended(held, block)
+    yield np.pad(held, (margin_before, margin), mode)
 
 
 def framed(blocks: Iterable[np.ndarray], length: int, hop: int, *, with_rest: bool = False) -> Iterator[np.ndarray]:
-    """Runs of frames, `(frames, length)`, each frame `hop` samples after the last.
+    """Yield runs of frames, each run `(frames, length)`.
 
     Args:
+        blocks: The recording's samples.
+        length: The number of samples in a frame.
+        hop: The number of samples from one frame to the next.
         with_rest: Add a last, shorter frame if samples would otherwise be left over. After a gap it may be empty.
     """
-    held, to_skip, has_rest = np.empty(0, np.float32), 0, False
+    held = np.empty(0, np.float32)
+    gap = 0  # The samples to skip before the next frame, where the hop is longer than a frame.
+    has_rest = False
     for block in blocks:
-        has_rest = has_rest or len(block) > 0
-        block, to_skip = block[to_skip:], max(to_skip - len(block), 0)
-        held = np.concatenate([held, block]) if len(held) else block
+        if len(block) > 0:
+            has_rest = True
+        held = _appended(held, block[gap:])
+        gap = max(gap - len(block), 0)
         if len(held) >= length:
             frames = np.lib.stride_tricks.sliding_window_view(held, length)[::hop]
             yield frames
-            advance = len(frames) * hop
-            has_rest = len(held) > advance - hop + length
-            held, to_skip = held[advance:], max(advance - len(held), 0)
+            next_start = len(frames) * hop
+            last_end = next_start - hop + length
+            has_rest = len(held) > last_end
+            gap = max(next_start - len(held), 0)
+            held = held[next_start:]
     if with_rest and has_rest:
         yield held[None]
+
+
+def joined(runs: Iterable[np.ndarray], bands: int) -> np.ndarray:
+    """Join runs of frames into float32 `(frames, bands)`. Unlike `np.concatenate`, this never holds them twice."""
+    buffer = bytearray()
+    for run in runs:
+        buffer += np.ascontiguousarray(run, np.float32).data
+    return np.frombuffer(buffer, np.float32).reshape(-1, bands)
+
+
+def _appended(held: np.ndarray, block: np.ndarray) -> np.ndarray:
+    return np.concatenate([held, block]) if len(held) else block

@@ -10,23 +10,37 @@ from scipy.sparse import csr_array
 
 from asc_keras.audio import to_mono
 from asc_keras.common.errors import InputError
-from asc_keras.features.blocks import emphasized, framed, padded
+from asc_keras.features.band_powers import BandPowers
+from asc_keras.features.band_statistics import band_statistics
+from asc_keras.features.blocks import emphasized, framed, joined, padded
 from asc_keras.features.front_end import FRONT_ENDS, FrontEnd
 from asc_keras.features.mel import MelNorm, MelScale, Triangles, mel_bank
 from asc_keras.features.spectrum import Window, band_spectrum, centred_window
 from asc_keras.features.windows import Frames, window_starts
 
+_DELTA_FRAMES = 8  # Two frames at each end for the deltas, and as many again for the delta-deltas.
+_LEAST_VARIANCE = 1e-4  # An empty band has none.
+
 
 @FRONT_ENDS.register("log_mel")
 class LogMel(FrontEnd):
-    """ln(mel + `log_offset`) of centred frames. The defaults are the Trident report's.
+    """The natural logarithm of a mel spectrogram plus `log_offset`. The defaults are the Trident report's.
+
+    Frames are centred, and a setting that librosa also has means what it does there.
 
     Attributes:
-        pre_emphasis: k in x[n + 1] - k x[n]; 0 leaves the samples as they are.
+        pre_emphasis: The k in x[n + 1] - k x[n]. With 0 the samples stay as they are.
         triangles: Whether a band's weights are linear in Hz, as in librosa, or in mel, as in Kaldi.
         scaling: `fixed` is (x + 4.5) / 5. `peak` divides each input by its largest magnitude, if that is above 1.
-            `standard` takes off `band_means` and divides by `band_deviations`, which a run learns from its
+            `standard` subtracts `band_means` and divides by `band_deviations`, which a run learns from its
             training clips.
+        deltas: Whether deltas and delta-deltas are added as a second and a third channel.
+
+    Example:
+        >>> front_end = LogMel(sample_rate_hz=16000, fft_samples=512, hop_samples=160, bands=40, deltas=False)
+        >>> frames, seconds = front_end.extract_file("street.wav")
+        >>> frames.shape, front_end.finish(frames).shape
+        ((101, 40), (40, 101, 1))
     """
 
     not_in_store_key = ("scaling", "band_means", "band_deviations", "deltas")
@@ -60,37 +74,55 @@ class LogMel(FrontEnd):
             raise ValueError(f"fmin_hz is {self.fmin_hz:g}; use less than {self.top_hz:g}")
         if (self.window_samples or 0) > self.fft_samples:
             raise ValueError(f"window_samples is {self.window_samples}; use at most {self.fft_samples}")
-        if {len(each or ()) for each in (self.band_means, self.band_deviations)} not in ({0}, {self.bands}):
+        lengths = (len(self.band_means or ()), len(self.band_deviations or ()))
+        if lengths not in ((0, 0), (self.bands, self.bands)):
             raise ValueError(f"band_means and band_deviations need {self.bands} values each; set both to null")
         return self
 
     def fitted_to(self, training: Iterable[Frames]) -> Self:
         if self.scaling != "standard" or self.band_means:
             return self
-        sums = np.zeros((3, self.bands))
-        for clip in training:
-            frames = clip[:].astype(np.float64)
-            sums += [np.full(self.bands, len(frames)), frames.sum(axis=0), np.square(frames).sum(axis=0)]
-        means, squares = sums[1:] / sums[0]
-        deviations = np.sqrt(np.maximum(squares - means**2, 1e-4))  # An empty band has none.
-        learnt = {"band_means": means, "band_deviations": deviations}
-        return self.model_copy(update={key: tuple(values.round(4).tolist()) for key, values in learnt.items()})
+        means, variances = band_statistics(training)
+        deviations = np.sqrt(np.maximum(variances, _LEAST_VARIANCE))
+        return self.model_copy(
+            update={
+                "band_means": tuple(means.round(4).tolist()),
+                "band_deviations": tuple(deviations.round(4).tolist()),
+            }
+        )
 
     def warnings(self) -> list[str]:
         empty = np.count_nonzero(self.bank().sum(axis=1) == 0)
-        if empty <= self.bands // 100:  # Published banks have one or two; the default has one.
+        if empty <= self.bands // 100:  # Published banks have one or two, and the default has one.
             return []
         return [f"{empty} of {self.bands} mel bands are always empty; use fewer bands or more fft_samples"]
 
     @property
     def top_hz(self) -> float:
+        """The upper edge of the highest band."""
         return self.fmax_hz or self.sample_rate_hz / 2
 
     @property
+    def band_hz(self) -> tuple[float, float]:
+        return self.fmin_hz, self.top_hz
+
+    @property
+    def band_powers(self) -> BandPowers:
+        return BandPowers(
+            from_frames=self.power_of,
+            to_frames=self.frames_of,
+            sample_rate_hz=self.sample_rate_hz,
+            hop_samples=self.hop_samples,
+            bank=self.bank(),
+            taper=self.taper(),
+        )
+
+    @property
     def context_frames(self) -> int:
-        return 8 if self.deltas else 0
+        return _DELTA_FRAMES if self.deltas else 0
 
     def bank(self) -> csr_array:
+        """Return the mel filter bank, `(bands, fft_samples // 2 + 1)`."""
         return mel_bank(
             sample_rate_hz=self.sample_rate_hz,
             fft_samples=self.fft_samples,
@@ -103,6 +135,7 @@ class LogMel(FrontEnd):
         )
 
     def taper(self) -> np.ndarray:
+        """Return the window of one frame, `(fft_samples,)`."""
         return centred_window(self.window, self.window_samples or self.fft_samples, self.fft_samples)
 
     def shape_of(self, seconds: float) -> tuple[int, int]:
@@ -110,18 +143,42 @@ class LogMel(FrontEnd):
             return super().shape_of(seconds)
         return self._frames_in(round(seconds * self.sample_rate_hz)), self.bands
 
-    def waveform_windows(self, samples: np.ndarray, length: int) -> Iterator[np.ndarray]:
-        """`windows` for a file that takes `length` samples: the same frames, as the audio that they come from."""
-        frames = self._frames_in(len(samples))
-        whole_hops = np.pad(samples, (0, max(frames * self.hop_samples - len(samples), 0)), self.padding)
-        for start in window_starts(frames, self._frames_in(length)):
-            yield whole_hops[start * self.hop_samples :][:length]
+    def check_fits_in_file(self) -> None:
+        if self.has_own_extract:
+            super().check_fits_in_file()
+        if self.fft_samples.bit_count() != 1:
+            raise InputError(f"features.fft_samples is {self.fft_samples}; TFLite's FFT needs a power of two")
+
+    def extract_in_graph(self, samples: Any) -> Any:
+        from asc_keras.features.log_mel_graph import log_mel_graph
+
+        return log_mel_graph(self, samples)
+
+    def waveform_windows(self, samples: Frames, length: int) -> Iterator[np.ndarray]:
+        total = len(samples)
+        frames = self._frames_in(total)
+        missing = max(frames * self.hop_samples - total, 0)  # What would complete the last hop.
+        for first_frame in window_starts(frames, self._frames_in(length)):
+            start = first_frame * self.hop_samples
+            if start + length <= total:
+                yield samples[start : start + length]
+            else:
+                first = max(start - missing - 1, 0)  # A reflection may reach back to before the window.
+                ending = np.pad(samples[first:total], (0, missing), self.padding)
+                yield ending[start - first :][:length]
 
     def extract(self, samples: np.ndarray) -> np.ndarray:
-        return self._log_mel([samples])
+        return joined(self._log_mel([samples]), self.bands)
 
     def extract_blocks(self, blocks: Iterable[np.ndarray]) -> np.ndarray:
-        return super().extract_blocks(blocks) if self.has_own_extract else self._log_mel(blocks)
+        if self.has_own_extract:
+            return super().extract_blocks(blocks)
+        return joined(self._log_mel(blocks), self.bands)
+
+    def frame_blocks(self, blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+        if self.has_own_extract:
+            return super().frame_blocks(blocks)
+        return self._log_mel(blocks)
 
     @property
     def has_own_extract(self) -> bool:
@@ -129,23 +186,29 @@ class LogMel(FrontEnd):
         return type(self).extract is not LogMel.extract
 
     def _frames_in(self, samples: int) -> int:
-        return 1 + (samples - bool(self.pre_emphasis) - self.fft_samples % 2) // self.hop_samples
+        if self.pre_emphasis:
+            samples -= 1
+        padded_samples = samples + 2 * (self.fft_samples // 2)
+        return 1 + (padded_samples - self.fft_samples) // self.hop_samples
 
-    def _log_mel(self, blocks: Iterable[np.ndarray]) -> np.ndarray:
-        blocks = emphasized(blocks, self.pre_emphasis) if self.pre_emphasis else blocks
-        runs = framed(padded(blocks, self.fft_samples // 2, self.padding), self.fft_samples, self.hop_samples)
-        mel = np.concatenate([band_spectrum(run, self.taper(), self.bank(), power=self.power) for run in runs])
-        mel += self.log_offset
-        return np.log(mel, out=mel)
+    def _log_mel(self, blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+        if self.pre_emphasis:
+            blocks = emphasized(blocks, self.pre_emphasis)
+        blocks = padded(blocks, self.fft_samples // 2, self.padding)
+        for run in framed(blocks, self.fft_samples, self.hop_samples):
+            mel = band_spectrum(run, self.taper(), self.bank(), power=self.power)
+            mel += self.log_offset
+            yield np.log(mel, out=mel)
 
     def power_of(self, frames: np.ndarray) -> np.ndarray:
-        """The power in each band, from what `extract` gives."""
+        """Return the power in each band, given what `extract` returned."""
         mel = np.maximum(np.exp(frames) - self.log_offset, 0)
         return mel if self.power == 2 else np.square(mel)
 
     def frames_of(self, power: np.ndarray) -> np.ndarray:
-        """The inverse of `power_of`."""
-        return np.log((power if self.power == 2 else np.sqrt(power)) + self.log_offset)
+        """Return the frames that have this power in each band. This is the inverse of `power_of`."""
+        mel = power if self.power == 2 else np.sqrt(power)
+        return np.log(mel + self.log_offset)
 
     def finish(self, frames: Any, xp: Any = np) -> Any:
         if self.scaling == "fixed":
@@ -153,15 +216,16 @@ class LogMel(FrontEnd):
         elif self.scaling == "peak":
             frames = frames / xp.maximum(xp.max(xp.abs(frames)), 1)
         elif self.scaling == "standard" and self.band_means:
-            frames = (frames - np.array(self.band_means, "f")) / np.array(self.band_deviations, "f")
+            frames = (frames - np.array(self.band_means, np.float32)) / np.array(self.band_deviations, np.float32)
         if not self.deltas:
             return super().finish(frames, xp)
         delta = _delta(frames)
-        return xp.swapaxes(xp.stack([frames[4:-4], delta[2:-2], _delta(delta)], axis=-1), 0, 1)
+        channels = [frames[4:-4], delta[2:-2], _delta(delta)]
+        return xp.swapaxes(xp.stack(channels, axis=-1), 0, 1)
 
 
 def _delta(frames: Any) -> Any:
-    """The slope over five frames. Nothing is padded, so two frames go at each end."""
+    """Return the slope over five frames. Nothing is padded, so two frames are lost at each end."""
     return (frames[3:-1] - frames[1:-3]) * 0.1 + (frames[4:] - frames[:-4]) * 0.2
 
 
@@ -169,7 +233,7 @@ _TRIDENT = LogMel()
 
 
 def log_mel_deltas(audio: ArrayLike, sample_rate: int = 44100) -> np.ndarray:
-    """The Trident report's features: 256 log-mels with their deltas and delta-deltas.
+    """Compute the Trident report's features: 256 log-mels with their deltas and delta-deltas.
 
     Args:
         audio: Floats, `(samples,)` or `(samples, channels)`. Channels are averaged.
@@ -177,6 +241,10 @@ def log_mel_deltas(audio: ArrayLike, sample_rate: int = 44100) -> np.ndarray:
 
     Returns:
         Float32 `(256, frames, 3)`; 10 s give 423 frames.
+
+    Example:
+        >>> log_mel_deltas(np.zeros(441000)).shape
+        (256, 423, 3)
     """
     frames = _TRIDENT.extract(to_mono(audio, sample_rate, _TRIDENT.sample_rate_hz))
     if len(frames) <= _TRIDENT.context_frames:

@@ -25,12 +25,30 @@ def mel_bank(
     norm: MelNorm,
     triangles: Triangles = "hz",
 ) -> csr_array:
-    """Float32 weights `(bands, fft_samples // 2 + 1)`, sparse since a bin feeds at most two bands."""
+    """Build a mel filter bank.
+
+    Args:
+        sample_rate_hz, fft_samples: The rate of the sound, and the length of the FFT.
+        bands: The number of triangles.
+        fmin_hz, fmax_hz: The lower edge of the first triangle, and the upper edge of the last.
+        scale: The formula of the mel scale.
+        norm: `slaney` gives each triangle the same area, and `none` a peak of 1.
+        triangles: Whether a triangle's sides are straight in Hz or in mel.
+
+    Returns:
+        Float32 weights `(bands, fft_samples // 2 + 1)`. They are sparse, since a bin feeds at most two bands.
+    """
     edges_mel = np.linspace(_to_mel(fmin_hz, scale), _to_mel(fmax_hz, scale), bands + 2)[:, None]
-    edges_hz, bins_hz = _to_hz(edges_mel, scale), np.fft.rfftfreq(fft_samples, 1 / sample_rate_hz)
-    edges, bins = (edges_hz, bins_hz) if triangles == "hz" else (edges_mel, [_to_mel(hz, scale) for hz in bins_hz])
+    edges_hz = _to_hz(edges_mel, scale)
+    bins_hz = np.fft.rfftfreq(fft_samples, 1 / sample_rate_hz)
+    if triangles == "hz":
+        edges, bins = edges_hz, bins_hz
+    else:
+        edges, bins = edges_mel, np.array([_to_mel(hz, scale) for hz in bins_hz])
     low, centre, high = edges[:-2], edges[1:-1], edges[2:]
-    weights = np.minimum((bins - low) / (centre - low), (high - bins) / (high - centre)).clip(min=0)
+    rising = (bins - low) / (centre - low)
+    falling = (high - bins) / (high - centre)
+    weights = np.minimum(rising, falling).clip(min=0)
     if norm == "slaney":
         weights *= 2 / (edges_hz[2:] - edges_hz[:-2])
     return csr_array(weights.astype(np.float32))

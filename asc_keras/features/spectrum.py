@@ -16,22 +16,25 @@ _BLOCK_SAMPLES = 2**18  # Frames are transformed a block at a time, so that each
 
 @cache
 def centred_window(kind: Window, window_samples: int, fft_samples: int) -> np.ndarray:
-    """Float32 `(fft_samples,)`: the window, centred among zeros. It is periodic unless its name says otherwise."""
-    points = window_samples + (kind != "symmetric_hann")
-    window = (np.hamming if kind == "hamming" else np.hanning)(points)[:window_samples]
+    """Return the window centred among zeros, float32 `(fft_samples,)`. Only `symmetric_hann` is not periodic."""
+    points = window_samples if kind == "symmetric_hann" else window_samples + 1
+    symmetric = np.hamming(points) if kind == "hamming" else np.hanning(points)
+    window = symmetric[:window_samples]
     spare = fft_samples - window_samples
     return np.pad(window, (spare // 2, spare - spare // 2)).astype(np.float32)
 
 
 def band_spectrum(frames: np.ndarray, window: np.ndarray, bank: csr_array, *, power: Literal[1, 2]) -> np.ndarray:
-    """Float32 `(frames, bands)`: `bank` applied to each frame's magnitudes (`power` 1) or their squares (2)."""
+    """Apply `bank` to each frame's magnitudes (`power` 1) or their squares (2). Return float32 `(frames, bands)`."""
     keep_small_blocks()
     bands = np.empty((len(frames), bank.shape[0]), np.float32)
     block = max(1, _BLOCK_SAMPLES // len(window))
     with np.errstate(over="ignore", invalid="ignore"):  # The caller names the file that overflows.
         for start in range(0, len(frames), block):
+            # Real and imaginary parts alternate in this view.
             parts = scipy.fft.rfft(frames[start : start + block] * window).view(np.float32)
             np.square(parts, out=parts)
             squares = parts[:, ::2] + parts[:, 1::2]
-            bands[start : start + block] = (bank @ (squares if power == 2 else np.sqrt(squares)).T).T
+            spectrum = squares if power == 2 else np.sqrt(squares)
+            bands[start : start + block] = (bank @ spectrum.T).T
     return bands

@@ -22,7 +22,7 @@ DECLARED = {
 
 
 def stand_in(**settings):
-    return OpenL3(**settings).with_network(lambda spectrograms: spectrograms[:, :, :2, 0].reshape(-1, 512))
+    return OpenL3(**settings).embedding_with(lambda spectrograms: spectrograms[:, :, :2, 0].reshape(-1, 512))
 
 
 @pytest.mark.parametrize(
