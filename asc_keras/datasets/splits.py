@@ -2,40 +2,49 @@
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
-from asc_keras.common.errors import InputError, abbreviate, error_context
+from asc_keras import overlap
+from asc_keras.common.errors import InputError, abbreviate, argument, error_context
+from asc_keras.common.messages import logger
+
+# Of a recording that a given split puts on several sides, the clips on the first of these sides stay.
+_SIDE_RANKS = {"train": 0, "validation": 1, "test": 2}
+_MOST_NAMED = 20
 
 
 def has_split(clips: pd.DataFrame) -> bool:
-    """Whether the data states sides or folds. Otherwise `split` draws them."""
+    """Return whether a table of clips states sides or folds. If it does not, `split` draws them."""
     return bool((clips[["split", "fold"]] != "").any(axis=None))
 
 
 def folds(clips: pd.DataFrame, drawn: int) -> list[int]:
-    """The data's own folds, or the numbers of those that `split` would draw."""
-    named = set(clips.fold) - {""}
-    if not all(each.isdecimal() for each in named) or (has_split(clips) and not named):
-        raise InputError("--fold all needs numbered folds, or data with no split of its own; leave it out")
-    return sorted(map(int, named)) or list(range(1, drawn + 1))
+    """Return the numbers of the table's own folds, or 1 to `drawn` if it has no split.
+
+    Raises:
+        InputError: If the folds are not numbers, or the table has sides but no folds.
+    """
+    if not has_split(clips):
+        return list(range(1, drawn + 1))
+    names = set(clips.fold) - {""}
+    if not names or not all(name.isdecimal() for name in names):
+        raise InputError(f"{argument('fold')} all needs numbered folds, or data with no split of its own; leave it out")
+    return sorted(int(name) for name in names)
 
 
 def given_split(clips: pd.DataFrame, fold: int | None = None) -> pd.DataFrame:
-    """The clips in use under the data's own split, or with `fold` as the test set.
+    """Return the clips that the data's own split uses. The others are counted and named in the log.
 
-    With `fold`, rows without one are not used. Data that has no split comes back as it is.
+    Args:
+        clips: A table of clips. If it has no sides and `fold` is None, it comes back as it is.
+        fold: The fold to test on. The other folds train, and rows without a fold are left out.
+
+    Returns:
+        The rows in use, with a new index and with `split` filled in.
+
+    Raises:
+        InputError: If the table has no such fold.
     """
-    if fold is not None:
-        is_test = clips.fold == str(fold)
-        if not is_test.any():
-            folds = sorted(set(clips.fold) - {""})
-            remedy = f"use one of {abbreviate(folds, 12)}" if folds else "leave it out, as the data has no folds"
-            raise InputError(f"fold is {fold}; {remedy}")
-        if not is_test.equals(clips.split == "test"):  # Otherwise the fold names the data's own split.
-            clips = clips.assign(split=np.select([is_test, clips.fold != ""], ["test", "train"], ""))
-    in_use = clips.split != ""
-    return clips[in_use].reset_index(drop=True) if in_use.any() else clips
+    return _rows_in_use(clips, fold).reset_index(drop=True)
 
 
 def split(
@@ -46,105 +55,226 @@ def split(
     test_fraction: float = 0.2,
     validation_fraction: float = 0.0,
     seed: int = 0,
+    match_sound: bool = True,
 ) -> pd.DataFrame:
-    """Complete and check the `split` column.
+    """Put each clip on a side, so that no recording is on two.
 
-    Where the data has no split, a stratified test set is drawn, or with `fold`, one of `folds` stratified folds.
-    Where it has no validation set, one is cut from the training clips. Each of `units` stays on one side.
+    Where the table has no sides, a stratified split is drawn. A published split is used as it is. In any other
+    given split, a test or validation clip that is a copy or a cut of a training clip is left out and named.
+
+    Args:
+        clips: A table of clips, as `load` returns it.
+        fold: The fold to test on: one of the table's own, or else one of `folds` drawn ones.
+        folds: How many folds to draw.
+        test_fraction: The share of each class to test on, where the table has no sides and `fold` is None.
+        validation_fraction: The share of the training clips to validate on, where the table has no such clips.
+        seed: The seed of every draw.
+        match_sound: Whether to recognise converted copies and overlapping cuts by their sound.
+
+    Returns:
+        The rows in use, with their index. `split` is "train", "validation" or "test". The new int column
+        `leakage_group` is shared by clips of one recording. `published` is cleared where the sides are not
+        the publisher's.
 
     Raises:
-        InputError: If a class is too small, a test class has no training clips, or a given split leaks.
+        InputError: If a class is too small or has no training clips, or a given split parts a group or a file.
+
+    Example:
+        >>> from asc_keras import datasets
+        >>> clips = datasets.split(datasets.load("recordings"), test_fraction=0.2)
+        >>> sorted(set(clips.split))
+        ['test', 'train']
     """
     if clips.label.nunique() < 2:
         raise InputError(f"has only the class {clips.label.iloc[0]}; a classifier needs two or more")
     rng = np.random.default_rng(seed)
-    if fold is not None:
-        clips = given_split(clips if has_split(clips) else _with_folds(clips, folds, rng), fold)
-    labels, tied = clips.label.to_numpy(), leakage_groups(clips)
-    sides = clips.split.to_numpy(dtype=object, copy=True)
-    wanted = {"validation": 0 if "validation" in sides else validation_fraction}
-    if (sides == "").all():
-        sides[:], wanted = "train", {"test": test_fraction, **wanted}
-    cuts = [side for side, fraction in wanted.items() if fraction]
-    for position, side in enumerate(cuts):
-        pool = np.flatnonzero(sides == "train")
-        with error_context(f"cannot spare a {side} clip"):
-            held = _hold_out(labels[pool], tied[pool], wanted[side], rng, units_to_leave=len(cuts) - position)
-        sides[pool[held]] = side
-    clips = clips.assign(split=sides)
-    _check(clips, tied)
+    draws_folds = fold is not None and not has_split(clips)
+    if not draws_folds:
+        clips = _rows_in_use(clips, fold)
+    clips = _without_false_publishers(clips)
+    is_drawn = (clips.split == "").all()
+    if not is_drawn:
+        _check_groups_are_whole(clips)
+    clips = clips.assign(leakage_group=_leakage_groups(clips, match_sound=match_sound))
+
+    fractions = {}
+    if draws_folds:
+        clips = _rows_in_use(_with_drawn_folds(clips, folds, rng), fold)
+    elif is_drawn:
+        clips = clips.assign(split="train")
+        fractions["test"] = test_fraction
+    else:
+        clips = _without_leaks(clips)
+    if not (clips.split == "validation").any():
+        fractions["validation"] = validation_fraction
+    clips = _with_drawn_sides(clips, fractions, rng)
+
+    untrained = sorted(set(clips.label) - set(clips.label[clips.split == "train"]))
+    if untrained:
+        raise InputError(f"has no training clips of {abbreviate(untrained)}; add some, or remove the class")
     return clips
 
 
 def leakage_groups(clips: pd.DataFrame) -> np.ndarray:
-    """A number for each clip, shared by clips that a group or identical content ties together."""
-    rows = np.arange(len(clips))
-    ties = [rows]
-    for column in clips.columns.intersection(["group", "audio_hash", "features_hash"]):
-        first_alike = pd.Series(rows).groupby(clips[column].to_numpy()).transform("first")
-        ties.append(np.where(clips[column] == "", rows, first_alike))
-    targets = np.concatenate(ties)
-    graph = coo_array((np.ones(len(targets)), (np.tile(rows, len(ties)), targets)))
-    return connected_components(graph, directed=False)[1]
+    """Return a number for each clip, shared by clips that the table itself ties together."""
+    return overlap.leakage_groups(overlap.KnownClips(clips), across_published_folds=True)
 
 
-def _with_folds(clips: pd.DataFrame, count: int, rng: np.random.Generator) -> pd.DataFrame:
-    labels, tied, fold = clips.label.to_numpy(), leakage_groups(clips), np.ones(len(clips), int)
-    for left in range(count, 1, -1):
-        pool = np.flatnonzero(fold == 1)
+def _rows_in_use(clips: pd.DataFrame, fold: int | None) -> pd.DataFrame:
+    """Return `given_split`'s rows with the index that they had."""
+    if fold is not None:
+        is_test = clips.fold == str(fold)
+        if not is_test.any():
+            names = sorted(set(clips.fold) - {""})
+            remedy = f"use one of {abbreviate(names, 12)}" if names else "leave it out, as the data has no folds"
+            raise InputError(f"fold is {fold}; {remedy}")
+        if not is_test.equals(clips.split == "test"):  # Otherwise the fold names the data's own split.
+            clips = clips.assign(split=np.select([is_test, clips.fold != ""], ["test", "train"], ""))
+    is_unused = clips.split == ""
+    if is_unused.all() or not is_unused.any():
+        return clips
+    column = "split" if fold is None else "fold"
+    unused = clips[is_unused]
+    names = abbreviate(_clip_names(unused))
+    logger.warning(f"left out {len(unused):,} of {len(clips):,} clips that have no {column}: {names}")
+    return clips[~is_unused]
+
+
+def _without_false_publishers(clips: pd.DataFrame) -> pd.DataFrame:
+    """Clear `published` where the sides are yet to be drawn, or where the test set cuts through a published fold."""
+    if "published" not in clips:
+        return clips
+    in_folds = clips[clips.fold != ""]
+    is_test = in_folds.split == "test"
+    sides_in_fold = is_test.groupby([in_folds.published, in_folds.fold]).transform("nunique")
+    is_resplit = clips.published.isin(in_folds.published[sides_in_fold > 1])
+    return clips.assign(published=clips.published.mask(is_resplit | (clips.split == ""), ""))
+
+
+def _leakage_groups(clips: pd.DataFrame, *, match_sound: bool) -> np.ndarray:
+    by_side = clips.assign(fold=clips.split)  # Ties between the sides of a published split then do not count.
+    if "published" in clips and (clips.published != "").all() and clips.published.nunique() == 1:
+        return overlap.leakage_groups(overlap.KnownClips(by_side))
+    return overlap.leakage_groups(overlap.KnownClips.of(by_side, match_sound=match_sound))
+
+
+def _check_groups_are_whole(clips: pd.DataFrame) -> None:
+    """Refuse a given split that parts a group or a file, which its author can see and mend in the list."""
+    stated = clips.filter(["filename", "group", "published"]).assign(fold=clips.split)
+    ties = overlap.overlaps(overlap.KnownClips(stated))
+    sides = clips.split.to_numpy()
+    parted = ties[(sides[ties["clip"]] != sides[ties.other]) & ties.reason.isin(["same file", "group"])]
+    if parted.empty:
+        return
+    tie = parted.iloc[0]
+    pair = clips.iloc[[tie["other"], tie["clip"]]]
+    first, second = (f"{name} ({side})" for name, side in zip(_clip_names(pair), pair.split, strict=True))
+    shared = "a group" if tie["reason"] == "group" else "a file"
+    raise InputError(f"{first} and {second} share {shared}; put them on one side")
+
+
+def _without_leaks(clips: pd.DataFrame) -> pd.DataFrame:
+    """Leave out and name the held-out clips of a given split whose recording the model would learn from."""
+    ranks = clips.split.map(_SIDE_RANKS).to_numpy()
+    first_ranks = pd.Series(ranks).groupby(clips.leakage_group.to_numpy()).transform("min").to_numpy()
+    is_leak = ranks > first_ranks
+    if not is_leak.any():
+        return clips
+    kept = clips[~is_leak]
+    sources = kept.drop_duplicates("leakage_group").set_index("leakage_group")
+    for side, leaks in clips[is_leak].groupby("split"):
+        pairs = zip(_clip_names(leaks), _clip_names(sources.loc[leaks.leakage_group]), strict=True)
+        names = [f"{leak} (as {source})" for leak, source in pairs]
+        if side == "test" and not (kept.split == "test").any():
+            raise InputError(
+                f"every test clip is the same recording as one that the model learns from: {abbreviate(names)}; "
+                "test on other recordings"
+            )
+        logger.warning(
+            f"left out {len(leaks):,} of {(clips.split == side).sum():,} {side} clips that are the same recording "
+            f"as one that the model learns from: {abbreviate(names, _MOST_NAMED)}"
+        )
+    return kept
+
+
+def _clip_names(clips: pd.DataFrame) -> list[str]:
+    """Return each clip's file name, with its start if it is a stretch."""
+    starts = clips["start"] if "start" in clips else np.full(len(clips), np.nan)
+    return [
+        filename if pd.isna(start) else f"{filename} at {start:g} s"
+        for filename, start in zip(clips.filename, starts, strict=True)
+    ]
+
+
+def _with_drawn_sides(clips: pd.DataFrame, fractions: dict[str, float], rng: np.random.Generator) -> pd.DataFrame:
+    """Move a fraction of the training clips to each of the given sides in turn."""
+    labels = clips.label.to_numpy()
+    groups = clips.leakage_group.to_numpy()
+    sides = clips.split.to_numpy(dtype=object, copy=True)
+    wanted = [side for side, fraction in fractions.items() if fraction > 0]
+    for position, side in enumerate(wanted):
+        pool = np.flatnonzero(sides == "train")
+        with error_context(f"cannot spare a {side} clip"):
+            held = _hold_out(labels[pool], groups[pool], fractions[side], rng, groups_to_leave=len(wanted) - position)
+        sides[pool[held]] = side
+    return clips.assign(split=sides)
+
+
+def _with_drawn_folds(clips: pd.DataFrame, count: int, rng: np.random.Generator) -> pd.DataFrame:
+    """Draw the last fold from all clips, the one before it from the rest, and so on. Fold 1 is what remains."""
+    labels = clips.label.to_numpy()
+    groups = clips.leakage_group.to_numpy()
+    numbers = np.ones(len(clips), int)
+    for number in range(count, 1, -1):
+        pool = np.flatnonzero(numbers == 1)
         with error_context(f"cannot make {count} folds"):
-            fold[pool[_hold_out(labels[pool], tied[pool], 1 / left, rng, units_to_leave=left - 1)]] = left
-    return clips.assign(fold=fold.astype(str))
+            held = _hold_out(labels[pool], groups[pool], 1 / number, rng, groups_to_leave=number - 1)
+        numbers[pool[held]] = number
+    return clips.assign(fold=numbers.astype(str))
 
 
 def _hold_out(
-    labels: np.ndarray, units: np.ndarray, fraction: float, rng: np.random.Generator, *, units_to_leave: int
+    labels: np.ndarray, groups: np.ndarray, fraction: float, rng: np.random.Generator, *, groups_to_leave: int
 ) -> np.ndarray:
-    """Which clips to hold out: whole units, near `fraction` of each class, at least one and never all."""
-    names, classes = np.unique(labels, return_inverse=True)
-    units = np.unique(units, return_inverse=True)[1]
-    counts = np.zeros((units.max() + 1, len(names)), np.int32)
-    np.add.at(counts, (units, classes), 1)
-    totals = counts.sum(axis=0)
-    held, chosen = np.zeros_like(totals), np.zeros(len(counts), bool)
+    """Return which clips to hold out: whole groups, near `fraction` of each class and at least one clip of each.
 
-    spare_units = np.count_nonzero(counts, axis=0) - units_to_leave
+    Every class keeps `groups_to_leave` groups, for training and for later draws.
+    """
+    class_names, class_of_clip = np.unique(labels, return_inverse=True)
+    group_of_clip = np.unique(groups, return_inverse=True)[1]
+    counts = np.zeros((group_of_clip.max() + 1, len(class_names)), np.int32)  # (groups, classes)
+    np.add.at(counts, (group_of_clip, class_of_clip), 1)
+    class_sizes = counts.sum(axis=0)
+    spare_groups = np.count_nonzero(counts, axis=0) - groups_to_leave
+    held_counts = np.zeros_like(class_sizes)
+    is_held = np.zeros(len(counts), bool)
 
-    def take(unit: int) -> None:
-        if (spare_units[counts[unit] > 0] > 0).all():
-            spare_units[counts[unit] > 0] -= 1
-            held[:] += counts[unit]
-            chosen[unit] = True
+    def hold_if_spare(group: int) -> None:
+        classes_in_group = counts[group] > 0
+        if (spare_groups[classes_in_group] > 0).all():
+            spare_groups[classes_in_group] -= 1
+            held_counts[:] += counts[group]
+            is_held[group] = True
 
-    def error(amounts: np.ndarray) -> float:
-        return np.square(amounts / totals - fraction).sum()
+    def distance_from_fraction(clips_per_class: np.ndarray) -> float:
+        return np.square(clips_per_class / class_sizes - fraction).sum()
 
-    order = rng.permutation(len(counts))
-    for rare_first in np.argsort(totals, kind="stable"):
-        candidates = order[counts[order, rare_first] > 0]
-        too_much = np.maximum(counts[candidates, rare_first] - fraction * totals[rare_first], 0)
-        for unit in candidates[np.argsort(too_much, kind="stable")]:
-            if not held[rare_first]:
-                take(unit)
-    for unit in order:
-        if not chosen[unit] and error(held + counts[unit]) < error(held):
-            take(unit)
-    if not held.all():
+    # First each class gets one group, the rarest class first, and if possible a group that is not too large.
+    shuffled_groups = rng.permutation(len(counts))
+    for label in np.argsort(class_sizes, kind="stable"):
+        candidates = shuffled_groups[counts[shuffled_groups, label] > 0]
+        excess = np.maximum(counts[candidates, label] - fraction * class_sizes[label], 0)
+        for group in candidates[np.argsort(excess, kind="stable")]:
+            if held_counts[label] == 0:
+                hold_if_spare(group)
+    # Then every group is taken that brings the classes nearer to the fraction.
+    for group in shuffled_groups:
+        is_better = distance_from_fraction(held_counts + counts[group]) < distance_from_fraction(held_counts)
+        if is_better and not is_held[group]:
+            hold_if_spare(group)
+    if not held_counts.all():
         raise InputError(
-            f"too few recordings of {abbreviate(names[held == 0])}; add some "
-            "(a group, a subfolder or copies of one file count as one)"
+            f"too few recordings of {abbreviate(class_names[held_counts == 0])}; add some "
+            "(a group, a subfolder, or the copies and cuts of one recording count as one)"
         )
-    return chosen[units]
-
-
-def _check(clips: pd.DataFrame, units: np.ndarray) -> None:
-    if untrained := sorted(set(clips.label) - set(clips.label[clips.split == "train"])):
-        raise InputError(f"has no training clips of {abbreviate(untrained)}; add some, or remove the class")
-    leaking = clips.split.groupby(units).transform("nunique") > 1
-    if leaking.any():
-        tied = clips[units == units[leaking.to_numpy()][0]].drop_duplicates("split")
-        one, other = tied.iloc[0], tied.iloc[1]
-        raise InputError(
-            f"{one.filename} ({one.split}) and {other.filename} ({other.split}) share a group or their "
-            "content; put them on one side"
-        )
+    return is_held[group_of_clip]

@@ -1,0 +1,118 @@
+"""The one definition of "the same recording"."""
+
+from pathlib import PureWindowsPath
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from asc_keras.overlap.known_clips import KnownClips
+
+ARRAY_SUFFIXES = (".npy", ".npz")
+
+
+def overlaps(
+    clips: KnownClips, others: KnownClips | None = None, *, across_published_folds: bool = False
+) -> pd.DataFrame:
+    """Return pairs of clips that are the same recording, and why.
+
+    Not every pair is listed, since a group of a thousand clips has half a million. Each clip that is tied to
+    one of `others` is in at least one pair. Without `others`, the pairs connect all clips that belong together.
+
+    Args:
+        clips: The clips to look for.
+        others: The clips to look among. Without them, `clips` are compared with each other.
+        across_published_folds: Also tie two rows of one published set that its publisher put in different folds.
+
+    Returns:
+        A table with the columns `clip` and `other`, which are row positions, and `reason`. That is the first
+        to hold of "same file", "group", "same content", "same features", "same name" and "sound".
+        "same name" ties a file of arrays to the recording of its class that it is named after.
+
+    Example:
+        >>> table = pd.DataFrame({"filename": ["a.wav", "b.wav", "c.wav"], "group": ["park", "tram", "park"]})
+        >>> overlaps(KnownClips(table)).to_dict("records")
+        [{'clip': 2, 'other': 0, 'reason': 'group'}]
+    """
+    both = clips if others is None else KnownClips.concat([clips, others])
+    first_other = 0 if others is None else len(clips)
+    rows = pd.DataFrame(
+        {
+            "position": np.arange(len(both)),
+            "published": "" if across_published_folds else both.table.published.to_numpy(),
+            "fold": both.table.fold.to_numpy(),
+            "form": [_form(filename) for filename in both.table.filename.tolist()],
+        }
+    )
+    rows["fold"] = rows.fold.where(rows.published != "", "")
+    found = []
+    for reason, keys in _keys(both, has_several_forms=rows.form.nunique() > 1).items():
+        keyed = rows.assign(key=keys)[keys != ""]
+        pairs = _pairs(keyed[keyed.position < len(clips)], keyed[keyed.position >= first_other])
+        if reason == "same name":
+            pairs = pairs[pairs.form != pairs.form_other]
+        found.append(pd.DataFrame({"clip": pairs.position, "other": pairs.position_other, "reason": reason}))
+    ties = pd.concat(found)
+    if others is None:
+        ties = ties[ties["clip"] != ties.other]
+        ties[["other", "clip"]] = np.sort(ties[["other", "clip"]].to_numpy(), axis=1)
+    ties = ties.assign(other=ties.other - first_other)
+    return ties.drop_duplicates(["clip", "other"]).sort_values(["clip", "other"], ignore_index=True)
+
+
+def leakage_groups(clips: KnownClips, *, across_published_folds: bool = False) -> np.ndarray:
+    """Return an int for each clip, shared by clips that `overlaps` ties directly or through other clips.
+
+    The groups are numbered from 0 in the order of their first clips. The arguments are those of `overlaps`.
+    """
+    ties = overlaps(clips, across_published_folds=across_published_folds)
+    return connected_groups(len(clips), ties["clip"].to_numpy(), ties.other.to_numpy())
+
+
+def is_tied(clips: KnownClips, others: KnownClips) -> np.ndarray:
+    """Return a bool for each of `clips`: whether it shares a leakage group with one of `others`.
+
+    Unlike `overlaps`, this also finds a new clip whose group holds a moved copy of one of `others`.
+    """
+    groups = leakage_groups(KnownClips.concat([clips, others]))
+    return np.isin(groups[: len(clips)], groups[len(clips) :])
+
+
+def connected_groups(count: int, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Return a group number for each of `count` items, given the two ends of each link between them."""
+    links = coo_array((np.ones(len(first), bool), (first, second)), shape=(count, count))
+    return connected_components(links, directed=False)[1].astype(np.int64)
+
+
+def _keys(clips: KnownClips, *, has_several_forms: bool) -> dict[str, np.ndarray]:
+    """Return, for each reason, a text for each clip. Clips with the same text are tied, unless it is empty."""
+    table = clips.table
+    keys = {
+        "same file": table.filename + "\n" + table.audio_hash,  # A file that was replaced is another file.
+        "group": table.group,
+        "same content": table.audio_hash,
+        "same features": table.features_hash,
+    }
+    if has_several_forms:
+        keys["same name"] = table.label + "/" + table.filename.map(_stem)
+    return {reason: texts.to_numpy(dtype=object) for reason, texts in keys.items()}
+
+
+def _pairs(clips: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:
+    """Pair each clip with the first of `others` that has its key, in each published fold and each form."""
+    firsts = others.drop_duplicates(["key", "published", "fold", "form"])
+    pairs = clips.merge(firsts, on="key", suffixes=("", "_other"))
+    in_one_set = (pairs.published != "") & (pairs.published == pairs.published_other)
+    in_two_folds = pairs.fold != pairs.fold_other  # No fold counts as one too: TAU's training rows have none.
+    return pairs[~(in_one_set & in_two_folds)]
+
+
+def _form(filename: str) -> str:
+    """Return the suffix of a file of arrays, or "" for a recording."""
+    suffix = filename[-4:].lower()
+    return suffix if suffix in ARRAY_SUFFIXES else ""
+
+
+def _stem(filename: str) -> str:
+    return PureWindowsPath(filename).stem  # It knows both separators, and a run may come from another system.
