@@ -13,7 +13,15 @@ from asc_keras.features import FRONT_ENDS
 from asc_keras.models import MODELS
 from asc_keras.pipeline import AUGMENTATIONS, Augmentation, TrainingBatches
 from asc_keras.runtime import ModelCard
-from asc_keras.training import LOSSES, OPTIMIZERS, SCHEDULES, Distillation, Hardware, MagnitudePruning, Recipe
+from asc_keras.training import (
+    LOSSES,
+    OPTIMIZERS,
+    SCHEDULES,
+    Hardware,
+    MagnitudePruning,
+    QuantizationAwareTraining,
+    Recipe,
+)
 
 
 def with_all_options(experiment: Experiment) -> Experiment:
@@ -51,12 +59,15 @@ def hardware(experiment: Experiment) -> Hardware:
 
 
 def recipe(experiment: Experiment, card: ModelCard, batches: TrainingBatches) -> Recipe:
-    training, teaching = experiment.training, experiment.distillation
+    training = experiment.training
     input_shape = tuple(
         size if size == other else None for size, other in zip(card.input_shape, batches.example_shape, strict=True)
     )
     build, earlier = partial(_bound(MODELS, experiment.model), input_shape), starting_run(experiment)
     schedule = _bound(SCHEDULES, training.schedule)
+    hooks: list[Any] = [QuantizationAwareTraining()] if experiment.compression.quantization_aware else []
+    if pruning := _pruning(experiment.compression, training.epochs * batches.steps_per_epoch):
+        hooks.append(pruning)
     return Recipe(
         build=starting_from(earlier, build, card) if earlier else partial(build, len(card.labels)),
         loss=_bound(LOSSES, training.loss),
@@ -64,11 +75,8 @@ def recipe(experiment: Experiment, card: ModelCard, batches: TrainingBatches) ->
         learning_rate=lambda epoch: schedule(epoch, training.epochs, training.learning_rate),
         epochs=training.epochs,
         seed=experiment.seed,
-        tensorboard=training.tensorboard,
         validate_every=training.validate_every,
-        distillation=Distillation(teaching.temperature, teaching.label_weight) if teaching.teachers else None,
-        pruning=_pruning(experiment.compression, training.epochs * batches.steps_per_epoch),
-        quantization_aware=experiment.compression.quantization_aware,
+        hooks=hooks,
     )
 
 

@@ -1,6 +1,7 @@
 """From a job to `model.keras`. This loads TensorFlow."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import keras
 
@@ -17,7 +18,7 @@ from asc_keras.experiment.teaching import teacher_logits
 from asc_keras.experiment.trial import try_model
 from asc_keras.export import save_keras
 from asc_keras.pipeline import TrainingBatches
-from asc_keras.training import assist, train
+from asc_keras.training import Distillation, TensorBoardLog, assist, train
 
 
 def train_if_needed(job: Job) -> None:
@@ -32,9 +33,13 @@ def train_if_needed(job: Job) -> None:
     batches = _batches(job)
     recipe = parts.recipe(settings, card, batches)
     try_model(settings, recipe, card, batches.example_shape)
-    if recipe.distillation:
+    hooks, teaching = list(recipe.hooks), settings.distillation
+    if teaching.teachers:
         logits = teacher_logits(settings, job.clips.side("train").table, card.labels)
-        batches.soft_targets = recipe.distillation.soft_targets(logits)
+        hooks.append(Distillation(logits, temperature=teaching.temperature, label_weight=teaching.label_weight))
+    if settings.training.tensorboard:
+        hooks.append(TensorBoardLog(folder.path / "tensorboard"))
+    recipe = replace(recipe, hooks=hooks)
     logger.info(f"training {settings.model.name} on {hardware}")
     if not hardware.is_chief:
         assist(recipe, batches, hardware)

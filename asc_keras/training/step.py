@@ -1,51 +1,65 @@
-"""One update of the weights, on however many replicas."""
+"""One update of the weights, on any number of replicas."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import keras
 import tensorflow as tf
 
 from asc_keras.common.errors import InputError
-from asc_keras.training.distillation import Distillation
 from asc_keras.training.hardware import Hardware
-
-Loss = Callable[[Any, Any], Any]
+from asc_keras.training.hooks.base import Hook
+from asc_keras.training.recipe import Loss
 
 
 def training_step(
-    model: keras.Model, optimizer: keras.Optimizer, loss: Loss, distillation: Distillation | None, hardware: Hardware
+    model: keras.Model, optimizer: keras.Optimizer, loss: Loss, hooks: Sequence[Hook], hardware: Hardware
 ) -> Callable[[Any, tf.Tensor], tf.Tensor]:
-    """A function of an iterator and a learning rate, giving the batch's summed loss and right answers."""
+    """Return a function that takes an iterator of batches and a learning rate, and trains on the next batch.
 
-    def gradients(
-        features: tf.Tensor, targets: tf.Tensor, soft_targets: tf.Tensor | None, examples: tf.Tensor
-    ) -> tuple[list[tf.Tensor], tf.Tensor]:
+    That function returns three sums over the whole batch: of the losses, the right answers and the examples.
+    """
+
+    def compute_gradients(batch: dict[str, tf.Tensor], batch_size: tf.Tensor) -> tuple[list[tf.Tensor], tf.Tensor]:
         with tf.GradientTape() as tape:
-            probabilities = tf.cast(model(features, training=True), tf.float32)
-            losses = loss(targets, probabilities)
+            outputs = _named_outputs(model(batch["features"], training=True))
+            losses = loss(batch["targets"], outputs["probabilities"])
             if losses.shape.rank != 1:
                 raise InputError(f"training.loss gives the shape {losses.shape}; give one value for each example")
-            if distillation:
-                losses = distillation.losses(losses, soft_targets, probabilities)
-            total = tf.reduce_sum(losses)
-            penalty = sum(tf.cast(each, tf.float32) for each in model.losses)
-            objective = total / examples + penalty / hardware.replicas
-        right = tf.cast(tf.argmax(probabilities, axis=1) == tf.argmax(targets, axis=1), tf.float32)
-        return tape.gradient(objective, model.trainable_weights), tf.stack([total, tf.reduce_sum(right)])
+            for hook in hooks:
+                losses = hook.adjust_losses(losses, batch, outputs)
+            total_loss = tf.reduce_sum(losses)
+            penalty = sum(tf.cast(regularization, tf.float32) for regularization in model.losses)
+            objective = total_loss / batch_size + penalty / hardware.replicas
+        is_right = tf.argmax(outputs["probabilities"], axis=1) == tf.argmax(batch["targets"], axis=1)
+        right_answers = tf.reduce_sum(tf.cast(is_right, tf.float32))
+        sums = tf.stack([total_loss, right_answers, _count_examples(batch)])
+        return tape.gradient(objective, model.trainable_weights), sums
 
-    compute = tf.function(gradients, jit_compile=True, autograph=False) if hardware.compiled else gradients
+    if hardware.compiled:
+        compute_gradients = tf.function(compute_gradients, jit_compile=True, autograph=False)
 
-    def on_replica(batch: dict[str, tf.Tensor]) -> tf.Tensor:
-        mine = tf.cast(tf.shape(batch["targets"])[0], tf.float32)
-        examples = tf.distribute.get_replica_context().all_reduce("SUM", mine)
-        changes, totals = compute(batch["features"], batch["targets"], batch.get("soft_targets"), examples)
-        optimizer.apply(changes, model.trainable_weights)
-        return totals
+    def step_on_replica(batch: dict[str, tf.Tensor]) -> tf.Tensor:
+        numeric = {name: values for name, values in batch.items() if values.dtype != tf.string}  # XLA takes no text.
+        batch_size = tf.distribute.get_replica_context().all_reduce("SUM", _count_examples(batch))
+        gradients, sums = compute_gradients(numeric, batch_size)
+        optimizer.apply(gradients, model.trainable_weights)
+        return sums
 
     @tf.function(autograph=False)
     def step(iterator: Any, learning_rate: tf.Tensor) -> tf.Tensor:
         optimizer.learning_rate.assign(learning_rate)
-        return hardware.strategy.reduce("SUM", hardware.strategy.run(on_replica, args=(next(iterator),)), axis=None)
+        sums_by_replica = hardware.strategy.run(step_on_replica, args=(next(iterator),))
+        return hardware.strategy.reduce("SUM", sums_by_replica, axis=None)
 
     return step
+
+
+def _named_outputs(outputs: Any) -> dict[str, tf.Tensor]:
+    if not isinstance(outputs, Mapping):
+        outputs = {"probabilities": outputs}
+    return {name: tf.cast(values, tf.float32) for name, values in outputs.items()}
+
+
+def _count_examples(batch: Mapping[str, tf.Tensor]) -> tf.Tensor:
+    return tf.cast(tf.shape(batch["targets"])[0], tf.float32)

@@ -15,7 +15,7 @@ from asc_keras.training import (
     round_kernels,
     trapezoid,
 )
-from asc_keras.training.quantization import rounded_kernel
+from asc_keras.training.hooks.quantization import rounded_kernel
 
 
 def small():
@@ -96,7 +96,8 @@ def test_the_file_holds_the_very_codes_that_were_trained_for(tmp_path):
 def test_the_distillation_loss_is_scipys_divergence_averaged_over_classes():
     student, teacher, on_labels = noise(4, 10) * 5, noise(4, 10, seed=1) * 5, noise(4)
     divergence = scipy.special.rel_entr(*(scipy.special.softmax(each / 2, 1) for each in (teacher, student)))
-    ours = Distillation().losses(on_labels, Distillation().soft_targets(teacher), scipy.special.softmax(student, 1))
+    hook, outputs = Distillation(teacher), {"probabilities": scipy.special.softmax(student, 1)}
+    ours = hook.adjust_losses(on_labels, {"soft_targets": hook.soft_targets}, outputs)
     np.testing.assert_allclose(ours, 0.02 * on_labels + 0.98 * 4 * divergence.mean(axis=1), atol=1e-5)
 
 
