@@ -1,5 +1,8 @@
 """Which clips train, which validate and which test."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
@@ -10,6 +13,9 @@ from asc_keras.common.messages import logger
 # Of a recording that a given split puts on several sides, the clips on the first of these sides stay.
 _SIDE_RANKS = {"train": 0, "validation": 1, "test": 2}
 _MOST_NAMED = 20
+
+_Recognise = Callable[[pd.DataFrame], overlap.KnownClips]
+_Report = Callable[[str], None]
 
 
 def has_split(clips: pd.DataFrame) -> bool:
@@ -44,7 +50,7 @@ def given_split(clips: pd.DataFrame, fold: int | None = None) -> pd.DataFrame:
     Raises:
         InputError: If the table has no such fold.
     """
-    return _rows_in_use(clips, fold).reset_index(drop=True)
+    return _rows_in_use(clips, fold, logger.warning).reset_index(drop=True)
 
 
 def split(
@@ -85,28 +91,77 @@ def split(
         >>> sorted(set(clips.split))
         ['test', 'train']
     """
+    return _split(
+        clips,
+        fold=fold,
+        folds=folds,
+        fractions={"test": test_fraction, "validation": validation_fraction},
+        rng=np.random.default_rng(seed),
+        recognise=partial(overlap.KnownClips.of, match_sound=match_sound),
+        report=logger.warning,
+    )
+
+
+def check_can_split(
+    clips: pd.DataFrame,
+    *,
+    fold: int | None = None,
+    folds: int = 5,
+    test_fraction: float = 0.2,
+    validation_fraction: float = 0.0,
+    seed: int = 0,
+) -> None:
+    """Raise the errors of `split` that the table alone shows. No file is read, and nothing is logged.
+
+    The arguments are those of `split`.
+    """
+    _split(
+        clips,
+        fold=fold,
+        folds=folds,
+        fractions={"test": test_fraction, "validation": validation_fraction},
+        rng=np.random.default_rng(seed),
+        recognise=overlap.KnownClips,
+        report=lambda message: None,
+    )
+
+
+def leakage_groups(clips: pd.DataFrame) -> np.ndarray:
+    """Return a number for each clip, shared by clips that the table itself ties together."""
+    return overlap.leakage_groups(overlap.KnownClips(clips), across_published_folds=True)
+
+
+def _split(
+    clips: pd.DataFrame,
+    *,
+    fold: int | None,
+    folds: int,
+    fractions: dict[str, float],
+    rng: np.random.Generator,
+    recognise: _Recognise,
+    report: _Report,
+) -> pd.DataFrame:
     if clips.label.nunique() < 2:
         raise InputError(f"has only the class {clips.label.iloc[0]}; a classifier needs two or more")
-    rng = np.random.default_rng(seed)
     draws_folds = fold is not None and not has_split(clips)
     if not draws_folds:
-        clips = _rows_in_use(clips, fold)
+        clips = _rows_in_use(clips, fold, report)
     clips = _without_false_publishers(clips)
-    is_drawn = (clips.split == "").all()
-    if not is_drawn:
+    has_sides = (clips.split != "").any()
+    if has_sides:
         _check_groups_are_whole(clips)
-    clips = clips.assign(leakage_group=_leakage_groups(clips, match_sound=match_sound))
+    clips = clips.assign(leakage_group=_leakage_groups(clips, recognise))
 
-    fractions = {}
-    if draws_folds:
-        clips = _rows_in_use(_with_drawn_folds(clips, folds, rng), fold)
-    elif is_drawn:
-        clips = clips.assign(split="train")
-        fractions["test"] = test_fraction
+    if has_sides:
+        clips = _without_leaks(clips, report)
+    elif draws_folds:
+        clips = _rows_in_use(_with_drawn_folds(clips, folds, rng), fold, report)
     else:
-        clips = _without_leaks(clips)
-    if not (clips.split == "validation").any():
-        fractions["validation"] = validation_fraction
+        clips = clips.assign(split="train")
+    if has_sides or draws_folds:
+        fractions = fractions | {"test": 0}
+    if (clips.split == "validation").any():
+        fractions = fractions | {"validation": 0}
     clips = _with_drawn_sides(clips, fractions, rng)
 
     untrained = sorted(set(clips.label) - set(clips.label[clips.split == "train"]))
@@ -115,12 +170,7 @@ def split(
     return clips
 
 
-def leakage_groups(clips: pd.DataFrame) -> np.ndarray:
-    """Return a number for each clip, shared by clips that the table itself ties together."""
-    return overlap.leakage_groups(overlap.KnownClips(clips), across_published_folds=True)
-
-
-def _rows_in_use(clips: pd.DataFrame, fold: int | None) -> pd.DataFrame:
+def _rows_in_use(clips: pd.DataFrame, fold: int | None, report: _Report) -> pd.DataFrame:
     """Return `given_split`'s rows with the index that they had."""
     if fold is not None:
         is_test = clips.fold == str(fold)
@@ -136,7 +186,7 @@ def _rows_in_use(clips: pd.DataFrame, fold: int | None) -> pd.DataFrame:
     column = "split" if fold is None else "fold"
     unused = clips[is_unused]
     names = abbreviate(_clip_names(unused))
-    logger.warning(f"left out {len(unused):,} of {len(clips):,} clips that have no {column}: {names}")
+    report(f"left out {len(unused):,} of {len(clips):,} clips that have no {column}: {names}")
     return clips[~is_unused]
 
 
@@ -151,11 +201,11 @@ def _without_false_publishers(clips: pd.DataFrame) -> pd.DataFrame:
     return clips.assign(published=clips.published.mask(is_resplit | (clips.split == ""), ""))
 
 
-def _leakage_groups(clips: pd.DataFrame, *, match_sound: bool) -> np.ndarray:
+def _leakage_groups(clips: pd.DataFrame, recognise: _Recognise) -> np.ndarray:
     by_side = clips.assign(fold=clips.split)  # Ties between the sides of a published split then do not count.
     if "published" in clips and (clips.published != "").all() and clips.published.nunique() == 1:
         return overlap.leakage_groups(overlap.KnownClips(by_side))
-    return overlap.leakage_groups(overlap.KnownClips.of(by_side, match_sound=match_sound))
+    return overlap.leakage_groups(recognise(by_side))
 
 
 def _check_groups_are_whole(clips: pd.DataFrame) -> None:
@@ -173,7 +223,7 @@ def _check_groups_are_whole(clips: pd.DataFrame) -> None:
     raise InputError(f"{first} and {second} share {shared}; put them on one side")
 
 
-def _without_leaks(clips: pd.DataFrame) -> pd.DataFrame:
+def _without_leaks(clips: pd.DataFrame, report: _Report) -> pd.DataFrame:
     """Leave out and name the held-out clips of a given split whose recording the model would learn from."""
     ranks = clips.split.map(_SIDE_RANKS).to_numpy()
     first_ranks = pd.Series(ranks).groupby(clips.leakage_group.to_numpy()).transform("min").to_numpy()
@@ -190,7 +240,7 @@ def _without_leaks(clips: pd.DataFrame) -> pd.DataFrame:
                 f"every test clip is the same recording as one that the model learns from: {abbreviate(names)}; "
                 "test on other recordings"
             )
-        logger.warning(
+        report(
             f"left out {len(leaks):,} of {(clips.split == side).sum():,} {side} clips that are the same recording "
             f"as one that the model learns from: {abbreviate(names, _MOST_NAMED)}"
         )
