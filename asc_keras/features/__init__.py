@@ -1,5 +1,6 @@
 """Front ends, which turn recordings into a model's input."""
 
+from asc_keras.features.arrays import Arrays
 from asc_keras.features.band_powers import BandPowers
 from asc_keras.features.front_end import FRONT_ENDS, FrontEnd, front_end_from
 from asc_keras.features.log_mel import LogMel, log_mel_deltas
@@ -10,6 +11,7 @@ from asc_keras.features.windows import looped, window_starts
 
 __all__ = [
     "FRONT_ENDS",
+    "Arrays",
     "BandPowers",
     "EmbeddingNetwork",
     "FrontEnd",

@@ -14,7 +14,7 @@ from asc_keras.features.band_powers import BandPowers
 from asc_keras.features.band_statistics import band_statistics
 from asc_keras.features.blocks import emphasized, framed, joined, padded
 from asc_keras.features.front_end import FRONT_ENDS, FrontEnd
-from asc_keras.features.mel import MelNorm, MelScale, Triangles, mel_bank
+from asc_keras.features.mel import MelNorm, MelScale, Triangles, check_band_edges, mel_bank
 from asc_keras.features.spectrum import Window, band_spectrum, centred_window
 from asc_keras.features.windows import Frames, window_starts
 
@@ -67,11 +67,7 @@ class LogMel(FrontEnd):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        nyquist_hz = self.sample_rate_hz / 2
-        if self.top_hz > nyquist_hz:
-            raise ValueError(f"fmax_hz is {self.top_hz:g}, above half the sample rate; use at most {nyquist_hz:g}")
-        if self.fmin_hz >= self.top_hz:
-            raise ValueError(f"fmin_hz is {self.fmin_hz:g}; use less than {self.top_hz:g}")
+        check_band_edges(self.fmin_hz, self.top_hz, self.sample_rate_hz)
         if (self.window_samples or 0) > self.fft_samples:
             raise ValueError(f"window_samples is {self.window_samples}; use at most {self.fft_samples}")
         lengths = (len(self.band_means or ()), len(self.band_deviations or ()))

@@ -54,6 +54,15 @@ def mel_bank(
     return csr_array(weights.astype(np.float32))
 
 
+def check_band_edges(fmin_hz: float, fmax_hz: float, sample_rate_hz: int) -> None:
+    """Raise a `ValueError`, as a validator of settings does, unless bands can lie between these frequencies."""
+    nyquist_hz = sample_rate_hz / 2
+    if fmax_hz > nyquist_hz:
+        raise ValueError(f"fmax_hz is {fmax_hz:g}, above half the sample rate; use at most {nyquist_hz:g}")
+    if fmin_hz >= fmax_hz:
+        raise ValueError(f"fmin_hz is {fmin_hz:g}; use less than {fmax_hz:g}")
+
+
 def _to_mel(hz: float, scale: MelScale) -> float:
     if scale == "htk":
         return 2595 * np.log10(1 + hz / 700)

@@ -1,4 +1,4 @@
-"""The store to shuffled, cropped, augmented batches."""
+"""Shuffled, cropped and augmented batches, made from stored features."""
 
 from asc_keras.pipeline.batch import AUGMENTATIONS, Augmentation, Batch, on_power
 from asc_keras.pipeline.devices import bandwidth, gain, impulse_responses

@@ -8,33 +8,49 @@ import tensorflow as tf
 
 from asc_keras.common.errors import InputError, abbreviate
 from asc_keras.features import FrontEnd, window_starts
-from asc_keras.store import clips_of_at_least
+from asc_keras.pipeline.clips import as_clip_set, table_of
+from asc_keras.store import ClipSet
 
 
 def held_out_batches(
-    clips: pd.DataFrame, front_end: FrontEnd, *, clip_seconds: float, labels: Sequence[str], batch_size: int = 64
+    clips: pd.DataFrame | ClipSet,
+    front_end: FrontEnd | None = None,
+    *,
+    clip_seconds: float | None = None,
+    labels: Sequence[str],
+    batch_size: int = 64,
 ) -> tf.data.Dataset:
-    """One pass of `(features, targets)`, in the clips' order, whole and without augmentation.
+    """Make one pass over validation or test clips, in their order, whole and without augmentation.
 
     A recording longer than `clip_seconds` gives an example for each of its windows.
 
     Args:
-        labels: The order of the targets' columns: the `labels` of the `TrainingBatches`.
+        clips: A table, as `datasets.load` returns, or a `store.ClipSet`.
+        front_end: The one that the model was trained with. A `ClipSet` has its own, which is the default.
+        clip_seconds: The length of the model's input. A `ClipSet` has its own, which is the default.
+        labels: The order of the targets' columns, which is the `labels` of the `TrainingBatches`.
+        batch_size: The most examples in a batch.
+
+    Returns:
+        Batches of float32 features `(examples, bands, frames, channels)` and one-hot targets `(examples, classes)`.
     """
-    if clips.empty:
+    table = table_of(clips)
+    if table.empty:
         raise InputError("there are no held-out clips; for validation ones, give datasets.split a validation_fraction")
-    if unknown := sorted(set(clips.label) - set(labels)):
+    if unknown := sorted(set(table.label) - set(labels)):
         raise InputError(f"labels has no {abbreviate(unknown)}; pass the labels of the training batches")
-    stored = clips_of_at_least(clip_seconds, front_end, clips.filename.tolist())
-    shape = front_end.input_shape(clip_seconds)
-    targets = np.equal.outer(clips.label.to_numpy(object), np.array(labels, object)).astype(np.float32)
-    count = sum(len(window_starts(len(each), shape[1] + front_end.context_frames)) for each in stored)
+    clip_set, front_end = as_clip_set(clips, front_end, clip_seconds)
+    shape = front_end.input_shape(clip_set.clip_seconds)
+    window_frames = shape[1] + front_end.context_frames
+    count = sum(len(window_starts(len(frames), window_frames)) for frames in clip_set.features)
+    targets = np.equal.outer(table.label.to_numpy(object), np.array(labels, object)).astype(np.float32)
 
     def examples() -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        for frames, target in zip(stored, targets, strict=True):
-            yield from ((window, target) for window in front_end.windows(frames, shape[1]))
+        for frames, target in zip(clip_set.features, targets, strict=True):
+            for window in front_end.windows(frames, shape[1]):
+                yield window, target
 
-    dataset = tf.data.Dataset.from_generator(
-        examples, output_signature=(tf.TensorSpec(shape), tf.TensorSpec(len(labels)))
-    )
-    return dataset.apply(tf.data.experimental.assert_cardinality(count)).batch(batch_size).prefetch(1)
+    signature = (tf.TensorSpec(shape), tf.TensorSpec(len(labels)))
+    dataset = tf.data.Dataset.from_generator(examples, output_signature=signature)
+    dataset = dataset.apply(tf.data.experimental.assert_cardinality(count))
+    return dataset.batch(batch_size).prefetch(1)

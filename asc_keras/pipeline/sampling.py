@@ -4,11 +4,12 @@ import numpy as np
 
 
 def expected_crops(lengths: np.ndarray, classes: np.ndarray, *, longest: int, balance: bool) -> np.ndarray:
-    """Crops in an epoch for each recording, on average.
+    """Return how many crops an epoch takes from each recording on average, as float `(recordings,)`.
 
     Args:
-        lengths: In clips. A recording counts as at least one and at most `longest`, so that all of a long one can
-            be drawn but the short ones are not drowned.
+        lengths: Each recording's length in clips.
+        classes: Each recording's class, as a number.
+        longest: The most clips that a recording counts as, so that long ones do not drown the short ones.
         balance: Give each class the same share of the epoch, whose length stays the same.
     """
     crops = np.rint(lengths).clip(1, longest)
@@ -19,8 +20,12 @@ def expected_crops(lengths: np.ndarray, classes: np.ndarray, *, longest: int, ba
 
 
 def shuffled_draws(expected: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """`(draws, 2)`: a recording, and which of its crops in this epoch it is. Each count is rounded at random."""
+    """Return an epoch's draws, `(draws, 2)`: a recording, and which of its crops in this epoch the draw is."""
     order = rng.permutation(len(expected))
-    counts = np.diff(np.floor(expected[order].cumsum().round(6) + rng.random()), prepend=0).astype(int)
-    turns = np.arange(counts.sum()) - np.repeat(counts.cumsum() - counts, counts)
-    return rng.permutation(np.stack([np.repeat(order, counts), turns], axis=1))
+    # Rounding the running total, after one random offset, rounds each count at random and keeps their sum.
+    totals = np.floor(expected[order].cumsum().round(6) + rng.random())
+    counts = np.diff(totals, prepend=0).astype(int)
+    recordings = np.repeat(order, counts)
+    first_draws = counts.cumsum() - counts
+    turns = np.arange(counts.sum()) - np.repeat(first_draws, counts)
+    return rng.permutation(np.stack([recordings, turns], axis=1))

@@ -10,40 +10,55 @@ import pandas as pd
 import tensorflow as tf
 
 from asc_keras.common.errors import InputError
-from asc_keras.features import FrontEnd, LogMel
+from asc_keras.features import FrontEnd
 from asc_keras.features.windows import Frames, looped
 from asc_keras.pipeline.batch import Augmentation, Batch, by_stage
+from asc_keras.pipeline.clips import as_clip_set, table_of
 from asc_keras.pipeline.sampling import expected_crops, shuffled_draws
-from asc_keras.store import clips_of_at_least
+from asc_keras.store import ClipSet
 
 
 class TrainingBatches:
     """Shuffled, cropped and augmented batches. Only the order is held in memory, never the features.
 
-    An epoch draws `crops_per_clip` crops for each `clip_seconds` of a recording, from anywhere in it; a long
-    one counts as `max_crops_per_recording` clips at most. Its batches differ in size by one at most.
+    An epoch draws `crops_per_clip` crops for each `clip_seconds` of a recording, from anywhere in it. Its batches
+    differ in size by one at most.
 
     Args:
-        clips: A table of clips, as `datasets.load` gives.
+        clips: The training clips: a table, as `datasets.load` returns, or a `store.ClipSet`.
+        front_end: What makes the features. A `ClipSet` has its own, which is the default.
+        clip_seconds: The length of the model's input. By default it suits the clips.
+        batch_size: The most examples in a batch.
         crop_fraction: How much of `clip_seconds` a crop holds.
         circular_crops: Let a crop run over the end into the start, so that the ends are drawn as often as the middle.
-        augmentations: Functions of a `Batch`. Give one options with `functools.partial`.
+        crops_per_clip: How many crops an epoch draws from each clip.
+        max_crops_per_recording: The most clips that a long recording counts as.
         balance_classes: Give each class the same share of an epoch.
-        stored: The clips' features, if they are at hand; otherwise they come from the store.
+        augmentations: Functions of a `Batch`. Give one its options with `functools.partial`.
+        seed: Every draw follows from this, the epoch and the clip.
 
     Attributes:
-        labels: Sorted; the order of the targets' columns.
-        example_shape: `(bands, frames, channels)` of a crop.
-        soft_targets: Set it to a teacher's probabilities, `(clips, classes)`, and the batches carry them.
-        failure: What a batch of `dataset` raised, if one did.
+        labels: The classes, sorted. This is the order of the targets' columns.
+        front_end: The front end in use.
+        example_shape: The `(bands, frames, channels)` of a crop.
+        examples_per_epoch, steps_per_epoch: The length of an epoch.
+        soft_targets: Set this to a teacher's probabilities, `(clips, classes)`, and the batches carry them.
+        failure: The exception that a batch of `dataset` raised, if one did.
+
+    Example:
+        >>> from asc_keras import datasets, features
+        >>> front_end = features.LogMel(bands=32, deltas=False)
+        >>> batches = TrainingBatches(datasets.load("recordings"), front_end, clip_seconds=1, crop_fraction=0.5)
+        >>> batches.batch(step=0).features.shape[1:]
+        (32, 22, 1)
     """
 
     def __init__(
         self,
-        clips: pd.DataFrame,
-        front_end: FrontEnd,
+        clips: pd.DataFrame | ClipSet,
+        front_end: FrontEnd | None = None,
         *,
-        clip_seconds: float,
+        clip_seconds: float | None = None,
         batch_size: int = 64,
         crop_fraction: float = 1.0,
         circular_crops: bool = False,
@@ -52,61 +67,86 @@ class TrainingBatches:
         balance_classes: bool = True,
         augmentations: Sequence[Augmentation] = (),
         seed: int = 0,
-        stored: Sequence[Frames] | None = None,
+        stored: Any = None,
     ) -> None:
-        self._on_power, self._on_inputs = by_stage(augmentations, front_end)
-        if clips.empty or ("split" in clips and not clips.split.isin(["train", ""]).all()):
+        if front_end is not None:
+            by_stage(augmentations, front_end)  # What cannot work is refused before anything is extracted.
+        table = table_of(clips)
+        if table.empty or ("split" in table and not table.split.isin(["train", ""]).all()):
             raise InputError(
                 'give the training clips alone, clips[clips.split == "train"]; the rest suit held_out_batches'
             )
-        self._stored = stored or clips_of_at_least(clip_seconds, front_end, clips.filename.tolist())
-        self._front_end = front_end
-        self.soft_targets: np.ndarray | None = None
+        if stored is None:
+            clips, self.front_end = as_clip_set(clips, front_end, clip_seconds)
+            self._stored: Sequence[Frames] = clips.features
+            clip_seconds = clips.clip_seconds
+        else:
+            self._stored, self.front_end = stored, front_end
+        self._on_power, self._on_inputs = by_stage(augmentations, self.front_end)
         self._seed = seed
         self._circular_crops = circular_crops
-        self._devices = clips.device.to_numpy(dtype=object)
-        labels, self._classes = np.unique(clips.label.to_numpy(dtype=object), return_inverse=True)
+        self._devices = table.device.to_numpy(dtype=object)
+        labels, self._classes = np.unique(table.label.to_numpy(dtype=object), return_inverse=True)
         self.labels: tuple[str, ...] = tuple(labels)
-        bands, frames, channels = front_end.input_shape(clip_seconds)
+
+        bands, frames, channels = self.front_end.input_shape(clip_seconds)
         self.example_shape = (bands, max(int(frames * crop_fraction), 1), channels)
-        self._clip_frames = frames + front_end.context_frames
-        lengths = np.array([len(each) for each in self._stored]) / self._clip_frames
+        self._clip_frames = frames + self.front_end.context_frames
+
+        lengths = np.array([len(clip) for clip in self._stored]) / self._clip_frames
         crops = expected_crops(lengths, self._classes, longest=max_crops_per_recording, balance=balance_classes)
         self._crops = crops_per_clip * crops
         self.examples_per_epoch = round(self._crops.sum())
         self.steps_per_epoch = math.ceil(self.examples_per_epoch / batch_size)
+        self._draws_of_epoch = lru_cache(maxsize=2)(self._shuffled_draws)
+
+        self.soft_targets: np.ndarray | None = None
         self.failure: Exception | None = None
-        self._plan = lru_cache(maxsize=2)(self._shuffled_draws)
 
     def batch(self, step: int, *, augment: bool = True, replica: int = 0, of: int = 1) -> Batch:
-        """The batch of any step, counted from the start of training, or one replica's share of it."""
+        """Make the batch of any step.
+
+        Args:
+            step: Counted from the start of training.
+            augment: False leaves the crops as they are.
+            replica, of: Return only the share of this replica, out of so many.
+        """
         epoch, position = divmod(int(step), self.steps_per_epoch)
-        draws = self._plan(epoch)[position][replica::of]
+        draws = self._draws_of_epoch(epoch)[position][replica::of]
         clips = draws[:, 0]
         rngs = [np.random.default_rng([self._seed, epoch, clip, turn + 1]) for clip, turn in draws]
-        frames = np.stack([self._crop(self._stored[clip], rng) for clip, rng in zip(clips, rngs, strict=True)])
-        targets = np.eye(len(self.labels), dtype=np.float32)[self._classes[clips]]
-        soft_targets = None if self.soft_targets is None else self.soft_targets[clips]
-        batch = Batch(frames, targets, clips, self._devices[clips], rngs, epoch, soft_targets, self._front_end)
-        if augment and self._on_power and isinstance(self._front_end, LogMel):
-            batch.features = self._front_end.power_of(batch.features)
+        batch = Batch(
+            features=np.stack([self._crop(self._stored[clip], rng) for clip, rng in zip(clips, rngs, strict=True)]),
+            targets=np.eye(len(self.labels), dtype=np.float32)[self._classes[clips]],
+            clips=clips,
+            devices=self._devices[clips],
+            rngs=rngs,
+            epoch=epoch,
+            soft_targets=None if self.soft_targets is None else self.soft_targets[clips],
+            front_end=self.front_end,
+        )
+        if augment and self._on_power:
+            batch.features = batch.band_powers.from_frames(batch.features)
             _apply(self._on_power, batch)
-            batch.features = self._front_end.frames_of(batch.features)
+            batch.features = batch.band_powers.to_frames(batch.features)
         batch.features = self._finished(batch.features)
-        _apply(self._on_inputs if augment else (), batch)
+        if augment:
+            _apply(self._on_inputs, batch)
         return batch
 
     def plain_features(self, examples: int = 1024) -> Iterator[np.ndarray]:
-        """Batches of unaugmented crops: about so many, or one epoch's."""
-        steps = math.ceil(min(examples / self.examples_per_epoch, 1) * self.steps_per_epoch)
-        return (self.batch(step, augment=False).features for step in range(steps))
+        """Yield the features of batches without augmentation: about `examples` crops, or at most one epoch's."""
+        share_of_epoch = min(examples / self.examples_per_epoch, 1)
+        for step in range(math.ceil(share_of_epoch * self.steps_per_epoch)):
+            yield self.batch(step, augment=False).features
 
     def dataset(
         self, first_epoch: int = 0, *, details: bool = False, replicas: Sequence[int] = (0,), of: int = 1
     ) -> tf.data.Dataset:
-        """Endless `(features, targets)` batches, for `fit` with `steps_per_epoch`.
+        """Return endless `(features, targets)` batches, for `fit` with `steps_per_epoch`.
 
         Args:
+            first_epoch: The epoch to start with, counted from 0.
             details: Give dictionaries instead, of `features`, `targets`, `clips`, `devices` and any `soft_targets`.
             replicas, of: For each step, give the shares of these replicas, out of so many.
         """
@@ -124,32 +164,39 @@ class TrainingBatches:
             try:
                 batch = self.batch(step, replica=replicas[turn], of=of)
             except Exception as error:
-                self.failure = error
+                self.failure = error  # TensorFlow passes on only its text.
                 raise
             return [getattr(batch, name) for name in signature]
 
         @tf.autograph.experimental.do_not_convert
-        def tensors(step: tf.Tensor) -> Any:
-            values = tf.numpy_function(arrays, [step], [spec.dtype for spec in signature.values()], stateful=False)
-            named = {name: tf.ensure_shape(x, signature[name].shape) for name, x in zip(signature, values, strict=True)}
+        def tensors(number: tf.Tensor) -> Any:
+            dtypes = [spec.dtype for spec in signature.values()]
+            values = tf.numpy_function(arrays, [number], dtypes, stateful=False)
+            named = {}
+            for (name, spec), value in zip(signature.items(), values, strict=True):
+                named[name] = tf.ensure_shape(value, spec.shape)
             return named if details else (named["features"], named["targets"])
 
-        steps = tf.data.Dataset.counter(first_epoch * self.steps_per_epoch * len(replicas))
-        return steps.map(tensors, num_parallel_calls=_readers(), deterministic=True).prefetch(1)
+        numbers = tf.data.Dataset.counter(first_epoch * self.steps_per_epoch * len(replicas))
+        return numbers.map(tensors, num_parallel_calls=_readers(), deterministic=True).prefetch(1)
 
     def _shuffled_draws(self, epoch: int) -> list[np.ndarray]:
         order = shuffled_draws(self._crops, np.random.default_rng([self._seed, epoch]))
         return np.array_split(order, self.steps_per_epoch)
 
     def _crop(self, frames: Frames, rng: np.random.Generator) -> np.ndarray:
-        length = self.example_shape[1] + self._front_end.context_frames
-        last = len(frames) - 1 if self._circular_crops else max(len(frames), self._clip_frames) - length
-        return looped(frames, int(rng.integers(last, endpoint=True)), length)
+        length = self.example_shape[1] + self.front_end.context_frames
+        if self._circular_crops:
+            last_start = len(frames) - 1
+        else:
+            last_start = max(len(frames), self._clip_frames) - length
+        return looped(frames, int(rng.integers(last_start, endpoint=True)), length)
 
     def _finished(self, crops: np.ndarray) -> np.ndarray:
         features = np.empty((len(crops), *self.example_shape), np.float32)
-        for example, finished in zip(features, map(self._front_end.finish, crops), strict=True):
-            for channel in range(example.shape[-1]):  # Twice as fast as one copy in runs of three values.
+        for example, crop in zip(features, crops, strict=True):
+            finished = self.front_end.finish(crop)
+            for channel in range(example.shape[-1]):  # This is twice as fast as one copy in runs of three values.
                 example[..., channel] = finished[..., channel]
         return features
 
@@ -161,5 +208,5 @@ def _apply(augmentations: Sequence[Augmentation], batch: Batch) -> None:
 
 
 def _readers() -> int:
-    """One reader outruns a CPU's training, and more would only hold more batches in memory."""
+    """Return how many batches to make at once. One reader outruns a CPU's training, and more only take memory."""
     return 4 if tf.config.get_visible_devices("GPU") else 1

@@ -1,4 +1,5 @@
 from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -16,14 +17,13 @@ TO_DECIBELS = 10 / np.log(10)
 def augmented(augmentation, sounds, spec=SPEC, devices="a", **options):
     """The batch in the sounds' order, each its own class, with the augmentation and without."""
     clips = pd.DataFrame({"label": [f"{n:03}" for n in range(len(sounds))], "device": devices})
-    batches = pipeline.TrainingBatches(
-        clips,
-        spec,
+    stored = SimpleNamespace(
+        table=clips,
+        front_end=spec,
         clip_seconds=len(sounds[0]) / spec.sample_rate_hz,
-        batch_size=len(sounds),
-        augmentations=[partial(augmentation, **options)],
-        stored=[spec.extract(each) for each in sounds],
+        features=[spec.extract(sound) for sound in sounds],
     )
+    batches = pipeline.TrainingBatches(stored, batch_size=len(sounds), augmentations=[partial(augmentation, **options)])
     batches.soft_targets = np.eye(len(sounds), dtype="f")
     after, before = batches.batch(0), batches.batch(0, augment=False)
     order = np.argsort(after.clips)
@@ -122,4 +122,4 @@ def test_freq_mixstyle_blends_each_bands_statistics_and_keeps_its_pattern():
 
 def test_embeddings_have_no_power_to_change():
     with pytest.raises(InputError, match="only log_mel features suit gain"):
-        pipeline.TrainingBatches(None, OpenL3(), clip_seconds=1, augmentations=[pipeline.gain], stored=[noise(9, 512)])
+        pipeline.TrainingBatches(None, OpenL3(), clip_seconds=1, augmentations=[pipeline.gain])

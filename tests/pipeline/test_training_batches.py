@@ -1,4 +1,5 @@
 import tracemalloc
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -13,11 +14,16 @@ from asc_keras.pipeline import Batch, TrainingBatches, held_out_batches, mixup, 
 SPEC = LogMel(sample_rate_hz=8000, fft_samples=128, hop_samples=80, bands=4, deltas=False)
 
 
+def clip_set(table, features):
+    """A stand-in for a `ClipSet` that holds these frames."""
+    return SimpleNamespace(table=table, front_end=SPEC, clip_seconds=1, features=features)
+
+
 def batches_of(lengths, **options):
     """Frame t of clip c holds 10,000 c + t in every band."""
     stored = [np.tile(1e4 * clip + np.arange(n, dtype="f")[:, None], 4) for clip, n in enumerate(lengths)]
     clips = pd.DataFrame({"label": ["ab"[n % 2] for n in range(len(lengths))], "device": "phone"})
-    return TrainingBatches(clips, SPEC, clip_seconds=1, stored=stored, balance_classes=False, **options)
+    return TrainingBatches(clip_set(clips, stored), balance_classes=False, **options)
 
 
 def epoch(batches, number):
@@ -114,7 +120,7 @@ def test_mixup_blends_features_and_targets_alike_by_a_beta_weight():
 def test_classes_share_an_epoch_alike_unless_told_not_to_and_every_clip_gets_its_turn():
     def drawn(**options):
         clips = pd.DataFrame({"label": ["common"] * 40 + ["rare"] * 2, "device": ""})
-        batches = TrainingBatches(clips, SPEC, clip_seconds=1, stored=[noise(101, 4)] * 42, **options)
+        batches = TrainingBatches(clip_set(clips, [noise(101, 4)] * 42), **options)
         return [np.bincount(batches.batch(number).clips, minlength=42) for number in range(30)]
 
     assert np.array_equal(drawn(balance_classes=False), np.ones((30, 42)))
