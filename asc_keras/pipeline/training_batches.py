@@ -186,10 +186,8 @@ class TrainingBatches:
 
     def _crop(self, frames: Frames, rng: np.random.Generator) -> np.ndarray:
         length = self.example_shape[1] + self.front_end.context_frames
-        if self._circular_crops:
-            last_start = len(frames) - 1
-        else:
-            last_start = max(len(frames), self._clip_frames) - length
+        available = max(len(frames), self._clip_frames)  # A shorter recording is looped to a clip's length.
+        last_start = len(frames) - 1 if self._circular_crops else available - length
         return looped(frames, int(rng.integers(last_start, endpoint=True)), length)
 
     def _finished(self, crops: np.ndarray) -> np.ndarray:
