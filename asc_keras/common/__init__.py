@@ -1,1 +1,1 @@
-"""What every part needs: errors, files, checked settings, registries and progress."""
+"""What every part needs: errors, messages, files, checked settings, registries and parallel work."""

@@ -43,18 +43,29 @@ def argument(name: str, flag: str | None = None) -> str:
 @contextmanager
 def naming_flags() -> Iterator[None]:
     """Make `argument` name the command line's flags, in every thread, while the block runs."""
-    global _naming_flags
-    _naming_flags = True
+    set_naming_flags(True)
     try:
         yield
     finally:
-        _naming_flags = False
+        set_naming_flags(False)
+
+
+def is_naming_flags() -> bool:
+    """Return whether `argument` names the command line's flags."""
+    return _naming_flags
+
+
+def set_naming_flags(enabled: bool) -> None:
+    """Make `argument` name flags or Python's arguments from now on, as a worker process must do for its parent."""
+    global _naming_flags
+    _naming_flags = enabled
 
 
 def suggest(word: str, valid: Iterable[str]) -> str:
     """Return the remedy for an unknown name: the nearest valid one, or all of them when none is near."""
     choices = sorted(valid)
-    if nearest := get_close_matches(word.lower(), choices, n=1):
+    nearest = get_close_matches(word.lower(), choices, n=1)
+    if nearest:
         return f"did you mean {nearest[0]}?"
     return f"use one of {', '.join(choices)}" if choices else "remove it"
 

@@ -1,6 +1,5 @@
 """Hashes of files' contents, remembered so that an unchanged file is read once."""
 
-import hashlib
 import os
 import sqlite3
 import time
@@ -11,63 +10,80 @@ import xxhash
 
 from asc_keras.common.errors import InputError
 from asc_keras.common.files import PathLike, cache_folder
-from asc_keras.common.parallel import map_on_all_cores
+from asc_keras.common.parallel import map_on_all_cores, stop_if_cancelled
 
 DATABASE = "hashes-v1.sqlite"
 
 # Some file systems keep times to 2 s, so a file this new could change again and look the same.
 _SETTLED_NS = 3 * 10**9
 _FILES_AT_ONCE = 20_000  # An interruption costs no more reading than this.
+_BYTES_AT_ONCE = 2**18
 
 
 def content_hashes(paths: Sequence[PathLike]) -> list[str | InputError]:
-    """Each file's hash, or why it cannot be read."""
-    database = cache_folder() / DATABASE
-    database.parent.mkdir(parents=True, exist_ok=True)
-    hashes = []
+    """Return each file's hash, or the error that says why it cannot be read. A repeated path is read once."""
+    database_path = cache_folder() / DATABASE
+    database_path.parent.mkdir(parents=True, exist_ok=True)
+    distinct_paths = list(dict.fromkeys(paths))
+    hashes: dict[PathLike, str | InputError] = {}
     try:
-        with closing(sqlite3.connect(database, timeout=60)) as memory:
-            memory.execute("CREATE TABLE IF NOT EXISTS files (path BLOB PRIMARY KEY, stamp TEXT, hash TEXT)")
-            for start in range(0, len(paths), _FILES_AT_ONCE):
-                hashes += _recall_or_read(memory, paths[start : start + _FILES_AT_ONCE])
+        with closing(sqlite3.connect(database_path, timeout=60)) as database:
+            database.execute("CREATE TABLE IF NOT EXISTS files (path BLOB PRIMARY KEY, stamp TEXT, hash TEXT)")
+            for start in range(0, len(distinct_paths), _FILES_AT_ONCE):
+                hashes.update(_look_up_or_read(database, distinct_paths[start : start + _FILES_AT_ONCE]))
     except sqlite3.DatabaseError as error:
-        raise InputError(f"{database}: {error}; check the free space, or run `asc-keras cache --clear`") from None
-    return hashes
+        raise InputError(f"{database_path}: {error}; check the free space, or run `asc-keras cache --clear`") from None
+    return [hashes[path] for path in paths]
 
 
 def content_hash(path: PathLike) -> str:
+    """Read a file, and return the 32 hexadecimal digits of its hash."""
+    digest = xxhash.xxh3_128()
     try:
         with open(path, "rb", buffering=0) as file:
-            return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
+            while chunk := file.read(_BYTES_AT_ONCE):
+                stop_if_cancelled()
+                digest.update(chunk)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; check the path") from None
+    return digest.hexdigest()
 
 
-def _recall_or_read(memory: sqlite3.Connection, paths: Sequence[PathLike]) -> list[str | InputError]:
-    keys = [os.fsencode(path if os.path.isabs(path) else os.path.abspath(path)) for path in paths]
-    stamps = list(map(_stamp, keys))
-    with memory:
-        memory.execute("BEGIN")  # One lock for all the look-ups.
-        query = "SELECT hash FROM files WHERE path = ? AND stamp = ?"
-        hashes = [(memory.execute(query, pair).fetchone() or [""])[0] for pair in zip(keys, stamps, strict=True)]
-    unknown = [row for row, each in enumerate(hashes) if not each]
-    for row, each in zip(
-        unknown, map_on_all_cores("reading", content_hash, [paths[row] for row in unknown]), strict=True
-    ):
-        hashes[row] = each
-    fresh = [(keys[row], stamps[row], hashes[row]) for row in unknown if stamps[row] and isinstance(hashes[row], str)]
-    with suppress(sqlite3.OperationalError), memory:  # A full disk or a busy database only costs reading them again.
-        memory.executemany("INSERT OR REPLACE INTO files VALUES (?, ?, ?)", fresh)
+def file_stamp(status: os.stat_result) -> str:
+    """Return a text that changes when the content of the file with this status does."""
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
+
+
+def _look_up_or_read(database: sqlite3.Connection, paths: Sequence[PathLike]) -> dict[PathLike, str | InputError]:
+    keys = {path: _key(path) for path in paths}
+    hashes: dict[PathLike, str | InputError] = {}
+    with database:
+        database.execute("BEGIN")  # One lock serves all the look-ups.
+        for path, key in keys.items():
+            found = database.execute("SELECT hash FROM files WHERE path = ? AND stamp = ?", key).fetchone()
+            if found:
+                hashes[path] = found[0]
+
+    unknown = [path for path in paths if path not in hashes]
+    new_rows = []
+    for path, result in zip(unknown, map_on_all_cores("reading", content_hash, unknown), strict=True):
+        hashes[path] = result
+        absolute_path, stamp = keys[path]
+        if stamp and isinstance(result, str):
+            new_rows.append((absolute_path, stamp, result))
+    with suppress(sqlite3.OperationalError), database:  # A full disk or a busy database only costs reading them again.
+        database.executemany("INSERT OR REPLACE INTO files VALUES (?, ?, ?)", new_rows)
     return hashes
 
 
-def _stamp(path: bytes) -> str | None:
-    """What changes whenever the content does, or None if nothing can be relied on."""
+def _key(path: PathLike) -> tuple[bytes, str | None]:
+    """Return a file's absolute path and its stamp, which is None if the file is missing or has only just changed."""
+    absolute_path = os.fsencode(path if os.path.isabs(path) else os.path.abspath(path))
     try:
-        status = os.stat(path)
+        status = os.stat(absolute_path)
     except OSError:
-        return None
+        return absolute_path, None
     now = time.time_ns()
     if abs(now - status.st_mtime_ns) < _SETTLED_NS or abs(now - status.st_ctime_ns) < _SETTLED_NS:
-        return None
-    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
+        return absolute_path, None
+    return absolute_path, file_stamp(status)

@@ -20,15 +20,23 @@ class _DefaultHandler(logging.Handler):
     """Writes to stderr until the application sets up logging of its own."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        has_other_handler = len(logger.handlers) > 1 or (logger.propagate and logging.root.handlers)
-        if not has_other_handler:
-            with suppress(OSError, ValueError):  # A closed pipe is no reason to stop a run.
-                print(record.getMessage(), file=sys.stderr, flush=True)
+        if _reaches_other_handlers() or sys.stderr is None:
+            return
+        with suppress(OSError, ValueError):  # A closed pipe is no reason to stop a run.
+            sys.stderr.write(record.getMessage() + "\n")
+            sys.stderr.flush()
+
+
+def _reaches_other_handlers() -> bool:
+    if len(logger.handlers) > 1:
+        return True
+    return logger.propagate and bool(logging.root.handlers)
 
 
 def _make_printable(record: logging.LogRecord) -> bool:
     """Spell out control codes in labels and file names, whichever handler gets the message."""
-    record.msg, record.args = printable(record.getMessage()), None
+    record.msg = printable(record.getMessage())
+    record.args = None
     return True
 
 
@@ -43,7 +51,9 @@ def warn(message: str) -> None:
     """Issue an `AscKerasWarning` that points at the caller's own line, unless the logger is silenced."""
     if not logger.isEnabledFor(logging.WARNING):
         return
-    frame, level = inspect.currentframe(), 1
+    frame = inspect.currentframe()
+    level = 1
     while frame and frame.f_globals.get("__name__", "").startswith("asc_keras."):
-        frame, level = frame.f_back, level + 1
+        frame = frame.f_back
+        level += 1
     warnings.warn(printable(message), AscKerasWarning, stacklevel=level)

@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import create_model
 
-from asc_keras.common.errors import InputError, error_context, suggest
+from asc_keras.common.errors import InputError, error_context, is_naming_flags, suggest
 from asc_keras.common.settings import Settings, validate_settings
 
 Result = TypeVar("Result")
@@ -62,7 +62,8 @@ class Registry(Generic[Result]):
 
     def __getitem__(self, name: str) -> Callable[..., Result]:
         if name not in self._parts:
-            raise InputError(f"{name} is no known {self.kind} (load your own with --plugin); {suggest(name, self)}")
+            how = "load your own with --plugin" if is_naming_flags() else "register your own first"
+            raise InputError(f"{name} is no known {self.kind} ({how}); {suggest(name, self)}")
         return self._parts[name]
 
     def pretrained(self, name: str) -> str | None:

@@ -1,4 +1,4 @@
-"""Checked, frozen settings, and their errors in one line."""
+"""Frozen settings that are checked when they are made, and one-line messages for their errors."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -29,6 +29,8 @@ def validate_settings(
     """Build settings from plain values, which must have the right types already: "3" is no number.
 
     Args:
+        schema: The class of the settings.
+        values: What the user gave.
         under: The dotted key that holds the values, for the message.
         also_valid: Keys that the caller has dealt with, which a misspelling may have meant.
 
@@ -37,14 +39,17 @@ def validate_settings(
     """
     try:
         # As JSON, a list passes for a tuple and text for a path, which is all that YAML can give.
-        return schema.model_validate_json(json.dumps(values, default=_plain), strict=True)
+        return schema.model_validate_json(json.dumps(values, default=_as_json_value), strict=True)
     except ValidationError as error:
         # A misspelt key also makes the right one missing; the misspelling is the better message.
-        first = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
+        problems = error.errors()
+        unknown_keys = [problem for problem in problems if problem["type"] == "extra_forbidden"]
+        first = unknown_keys[0] if unknown_keys else problems[0]
         raise InputError(_explain(schema, first, under, also_valid)) from None
 
 
-def _plain(value: Any) -> Any:
+def _as_json_value(value: Any) -> Any:
+    """Turn NumPy values into Python's, and anything else, such as a path, into text."""
     return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
@@ -57,14 +62,18 @@ def _explain(schema: type[BaseModel], problem: "ErrorDetails", under: str, also_
         return f"{key} is not a setting; {suggest(location[-1], [*_keys(schema), *also_valid])}"
     if problem["type"] == "missing":
         return f"{key} is missing; add it"
-    if problem["type"] == "value_error":  # A check across keys starts its message with the one at fault.
-        return f"{key}{' ' if location else '.' if key else ''}{problem['ctx']['error']}"
+    if problem["type"] == "value_error":
+        message = str(problem["ctx"]["error"])
+        if location:
+            return f"{key} {message}"
+        return f"{under}.{message}" if under else message  # A check across keys starts with the key at fault.
     expected = problem["msg"].removeprefix("Input ").replace("an object", "a section of keys")
-    return f"{key} is {json.dumps(problem['input'], ensure_ascii=False)[:60]}; it {expected}"
+    found = json.dumps(problem["input"], ensure_ascii=False)[:60]
+    return f"{key} is {found}; it {expected}"
 
 
 def _keys(schema: type[BaseModel]) -> list[str]:
-    """The keys of a section and of the sections in it, so that a key at the wrong depth is found too."""
+    """Return the keys of a section and of the sections in it, so that a key at the wrong depth is found too."""
     keys = list(schema.model_fields)
     for name, field in schema.model_fields.items():
         if isinstance(field.annotation, type) and issubclass(field.annotation, Settings):

@@ -1,5 +1,6 @@
 """CSV files in which users' text stays text when a spreadsheet opens them."""
 
+import csv
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -11,32 +12,60 @@ import pandas as pd
 from asc_keras.common.files import write_text
 
 _HEADER_WITHIN_LINES = 20
+_SEPARATORS = "\t,;|"
 # Leading quotes are part of the pattern so that `unquoted` undoes exactly what `write_table` did.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 
 def write_table(path: Path, table: pd.DataFrame, **options: Any) -> None:
-    """Write a CSV file, with a `'` before any text that a spreadsheet would run as a formula."""
+    """Write a CSV file, with a `'` before any text that a spreadsheet would run as a formula.
+
+    Text is otherwise kept exactly, with any backslashes, line breaks and outer spaces. NaN becomes an empty cell.
+
+    Args:
+        path: The file to write.
+        table: The rows. Their index is not written.
+        options: Any of `DataFrame.to_csv`'s, such as `sep`.
+    """
     safe = table.rename(columns=_quoted)
+    needs_double_quotes = any(map(_is_lost_without_double_quotes, safe.columns))
     for position, dtype in enumerate(table.dtypes):
-        if not pd.api.types.is_numeric_dtype(dtype):
-            safe.isetitem(position, np.array(list(map(_quoted, safe.iloc[:, position].tolist())), object))
-    write_text(path, safe.to_csv(index=False, lineterminator="\n", **options))
+        if pd.api.types.is_numeric_dtype(dtype):
+            continue
+        cells = [_quoted(cell) for cell in safe.iloc[:, position].tolist()]
+        safe.isetitem(position, np.array(cells, object))
+        if any(map(_is_lost_without_double_quotes, cells)):
+            needs_double_quotes = True
+    quoting = csv.QUOTE_NONNUMERIC if needs_double_quotes else csv.QUOTE_MINIMAL
+    write_text(path, safe.to_csv(index=False, lineterminator="\n", quoting=quoting, **options))
 
 
 def find_header(text: str, is_header: Callable[[list[str]], bool]) -> tuple[int, str] | None:
-    """The number, from 0, of the first line whose cells are a header, and the separator that makes them one."""
-    for number, line in enumerate(text.split("\n", _HEADER_WITHIN_LINES)[:_HEADER_WITHIN_LINES]):
-        for separator in sorted("\t,;|", key=lambda each: each not in line):
+    """Find the first line whose cells satisfy `is_header`.
+
+    Returns:
+        The line's number, from 0, and the separator between its cells. None if no early line is a header.
+    """
+    lines = text.split("\n", _HEADER_WITHIN_LINES)[:_HEADER_WITHIN_LINES]
+    for number, line in enumerate(lines):
+        separators = [separator for separator in _SEPARATORS if separator in line]
+        for separator in separators or ["\t"]:  # A line without any may be the header of a single column.
             if is_header(line.split(separator)):
                 return number, separator
     return None
 
 
 def unquoted(cell: str) -> str:
-    """A cell as it was before `write_table`."""
+    """Return a cell as it was before `write_table`."""
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
-def _quoted(cell: str) -> str:
-    return f"'{cell}" if _FORMULA.match(cell) else cell
+def _quoted(cell: Any) -> Any:
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+
+def _is_lost_without_double_quotes(cell: Any) -> bool:
+    """Return whether a cell needs quotes that Python's writer would not give it by itself."""
+    if not isinstance(cell, str):
+        return False
+    return "\r" in cell or cell != cell.strip()
