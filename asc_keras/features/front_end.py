@@ -5,7 +5,7 @@ from abc import abstractmethod
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from pydantic import PositiveInt
@@ -21,6 +21,24 @@ from asc_keras.features.network import EmbeddingNetwork
 from asc_keras.features.windows import Frames, looped, window_starts
 
 MAX_CLIP_SECONDS = 600
+
+_END_TOLERANCE_SECONDS = 1.0  # As for recordings, an end this far past the file's is taken to mean its end.
+
+
+class Stretch(NamedTuple):
+    """The features of a part of a file.
+
+    Attributes:
+        position: Its position among the spans that were asked for.
+        frames: Float32 `(frames, bands)`.
+        seconds: Its own length, before any looping.
+        is_silent: Whether it holds no sound. This is never so for precomputed features.
+    """
+
+    position: int
+    frames: np.ndarray
+    seconds: float
+    is_silent: bool = False
 
 
 class FrontEnd(Settings):
@@ -182,12 +200,15 @@ class FrontEnd(Settings):
 
     # Reading files.
 
-    def extract_file(self, path: Path, least_seconds: float = 0) -> tuple[np.ndarray, float]:
+    def extract_file(
+        self, path: PathLike, least_seconds: float = 0, *, meter: audio.Meter | None = None
+    ) -> tuple[np.ndarray, float]:
         """Extract a whole file.
 
         Args:
             path: A recording, or a file of precomputed features.
             least_seconds: A shorter recording is looped to this length first.
+            meter: Is shown a recording's sound as it is decoded.
 
         Returns:
             Float32 `(frames, bands)`, and the file's own length in seconds.
@@ -197,7 +218,7 @@ class FrontEnd(Settings):
         lengths = []
 
         def counted_blocks() -> Iterator[np.ndarray]:
-            for block in audio.stream(path, self.sample_rate_hz):
+            for block in audio.stream(path, self.sample_rate_hz, meter=meter):
                 lengths.append(len(block))
                 yield block
 
@@ -205,8 +226,8 @@ class FrontEnd(Settings):
         return frames, sum(lengths) / self.sample_rate_hz
 
     def extract_stretches(
-        self, path: Path, spans: Sequence[tuple[float, float]], least_seconds: float | Sequence[float] = 0
-    ) -> Iterator[tuple[int, np.ndarray, float]]:
+        self, path: PathLike, spans: Sequence[tuple[float, float]], least_seconds: float | Sequence[float] = 0
+    ) -> Iterator[Stretch]:
         """Extract any number of stretches of a file, which is read once.
 
         Args:
@@ -216,7 +237,7 @@ class FrontEnd(Settings):
                 stretches, or one for each.
 
         Yields:
-            A stretch's index in `spans`, its float32 `(frames, bands)`, and its own length in seconds.
+            Each stretch, as soon as it is complete.
         """
         if self.is_precomputed(path):
             yield from self._precomputed_stretches(Path(path), spans)
@@ -224,7 +245,7 @@ class FrontEnd(Settings):
         least_lengths = np.broadcast_to(least_seconds, len(spans)).tolist()
         for index, samples in audio.stretches(path, self.sample_rate_hz, spans):
             frames = self.extract_finite(self.looped_to(least_lengths[index], [samples]), path)
-            yield index, frames, len(samples) / self.sample_rate_hz
+            yield Stretch(index, frames, len(samples) / self.sample_rate_hz, audio.is_silent(samples))
 
     def extract_finite(self, blocks: Iterable[np.ndarray], name: object = "the audio") -> np.ndarray:
         """Return `extract_blocks`, after checking its shape and values. `name` is for the error's message."""
@@ -277,22 +298,21 @@ class FrontEnd(Settings):
         """Return the part of a feature file's frames from `start` to `end` seconds, which is at least one frame."""
         raise NotImplementedError
 
-    def _precomputed_stretches(
-        self, path: Path, spans: Sequence[tuple[float, float]]
-    ) -> Iterator[tuple[int, np.ndarray, float]]:
+    def _precomputed_stretches(self, path: Path, spans: Sequence[tuple[float, float]]) -> Iterator[Stretch]:
         frames, seconds = self.read_precomputed(path)
         for index, (start, end) in enumerate(spans):
             if np.isnan(start) and np.isnan(end):
-                yield index, frames, seconds
+                yield Stretch(index, frames, seconds)
                 continue
-            start = float(np.fmax(start, 0))
-            end = float(np.fmin(end, seconds))
-            if start >= end:
+            start = 0.0 if np.isnan(start) else start
+            end = seconds if np.isnan(end) else end
+            part = self.frames_between(frames, start, min(end, seconds))
+            if not 0 <= start < min(end, seconds) or end > seconds + _END_TOLERANCE_SECONDS:
                 raise InputError(
-                    f"{path}: ends at {seconds:g} s, before the stretch that starts at {start:g} s; "
+                    f"{path}: is {seconds:g} s long, so it has no stretch from {start:g} to {end:g} s; "
                     "check the times and features.hop_seconds"
                 )
-            yield index, self.frames_between(frames, start, end), end - start
+            yield Stretch(index, part, min(end, seconds) - start)
 
     # The front end inside an exported file, which then takes a waveform.
 

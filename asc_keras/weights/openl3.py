@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import os
 import re
 import zlib
 from dataclasses import dataclass
@@ -54,42 +55,63 @@ class Weights:
 
 
 def folder() -> Path:
+    """Return the folder into which `asc-keras download` puts the weights."""
     return cache_folder() / "weights"
 
 
 def locate(input_type: InputType, content: Content, path: PathLike | None = None) -> Path:
-    """Where the weights should be: at `path`, or where `asc-keras download` puts them."""
-    return Path(path).expanduser() if path else folder() / REMOTES[f"openl3_{input_type}_{content}"].name
+    """Return where the weights should be: at `path`, or else in `ASC_KERAS_WEIGHTS`, or else among the downloads."""
+    if path:
+        return Path(path).expanduser()
+    name = REMOTES[f"openl3_{input_type}_{content}"].name
+    own_folder = os.environ.get("ASC_KERAS_WEIGHTS")
+    if own_folder and (own_file := Path(own_folder).expanduser() / name).is_file():
+        return own_file
+    return folder() / name
 
 
 def read(input_type: InputType, content: Content, path: PathLike | None = None) -> Weights:
-    """The weights of an official `.h5` or `.h5.gz` file, of v0_4_0 or v0_2_0."""
-    kind, path = f"{input_type}_{content}", locate(input_type, content, path)
+    """Return the weights of an official `.h5` or `.h5.gz` file, of v0_4_0 or v0_2_0.
+
+    Raises:
+        InputError: If the file is missing, damaged, or named as weights of another kind.
+    """
+    kind = f"{input_type}_{content}"
+    path = locate(input_type, content, path)
     with error_context(path):
         if not path.is_file():
             url = REMOTES[f"openl3_{kind}"].url
             raise InputError(f"is missing; run `asc-keras download openl3_{kind}`, or fetch {url} as features.weights")
-        if name := _OFFICIAL_NAME.fullmatch(path.name):  # All kinds have the same shapes, so only the name tells.
-            if name["kind"] != kind:
-                raise InputError(f"holds the {name['kind']} weights, not {kind}; give the other file")
-            if name["packed"] and not name["version"]:
-                raise InputError("dates from before OpenL3 was retrained; use the file that ends in -v0_4_0.h5.gz")
-        arrays = _arrays(path)
-    return Weights(arrays, xxhash.xxh3_128_hexdigest(b"".join(each.tobytes() for each in arrays)))
+        _check_name(path, kind)
+        arrays = _read_arrays(path)
+    values = b"".join(array.tobytes() for array in arrays)
+    return Weights(arrays, xxhash.xxh3_128_hexdigest(values))
 
 
-def _arrays(path: Path) -> list[np.ndarray]:
+def _check_name(path: Path, kind: str) -> None:
+    """Refuse an official file of another kind. All kinds have the same shapes, so only the name can tell."""
+    name = _OFFICIAL_NAME.fullmatch(path.name)
+    if name is None:
+        return
+    if name["kind"] != kind:
+        raise InputError(f"holds the {name['kind']} weights, not {kind}; give the other file")
+    if name["packed"] and not name["version"]:
+        raise InputError("dates from before OpenL3 was retrained; use the file that ends in -v0_4_0.h5.gz")
+
+
+def _read_arrays(path: Path) -> list[np.ndarray]:
     import h5py
 
+    open_file = gzip.open if path.suffix == ".gz" else open
     try:
-        with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as packed:
+        with open_file(path, "rb") as packed:
             content = io.BytesIO(packed.read(_MAX_BYTES))
         with h5py.File(content) as file:
             # Names differ between Keras versions and groups list alphabetically; only the attributes give the order.
             layers = [file[name] for name in _names(file, "layer_names") if "spectrogram" not in name.lower()]
             stored = [layer[name] for layer in layers for name in _names(layer, "weight_names")]
-            if [each.shape for each in stored] == _shapes():
-                return [np.asarray(each, np.float32) for each in stored]
+            if [array.shape for array in stored] == _shapes():
+                return [np.asarray(array, np.float32) for array in stored]
     except (OSError, EOFError, KeyError, zlib.error):
         pass
     raise InputError("is not a whole file of OpenL3 audio weights; download it again")
@@ -102,5 +124,6 @@ def _names(group: Any, attribute: str) -> list[str]:
 def _shapes() -> list[tuple[int, ...]]:
     shapes: list[tuple[int, ...]] = []
     for before, after in pairwise((1, *WIDTHS)):
-        shapes += [(before,)] * 4 + [(3, 3, before, after), (after,)]
+        shapes += [(before,)] * 4  # A batch normalisation's scale, offset, mean and variance.
+        shapes += [(3, 3, before, after), (after,)]  # A convolution's kernel and bias.
     return shapes

@@ -1,3 +1,4 @@
+import shutil
 import tracemalloc
 
 import librosa
@@ -84,3 +85,30 @@ def test_precomputed_files_must_be_what_is_declared(tmp_path):
     np.savez(path, embedding=np.array([[print]]), timestamps=[0])
     with pytest.raises(InputError, match="holds no finite"):
         front_end_from(DECLARED).extract_file(path)
+
+
+def test_a_stretch_of_a_precomputed_file_has_the_windows_that_its_audio_would(tmp_path):
+    np.savez(tmp_path / "a.npz", embedding=noise(96, 512), timestamps=np.arange(96) * 0.1)
+    (stretch,) = front_end_from(DECLARED).extract_stretches(tmp_path / "a.npz", [(2, 5)])
+    np.testing.assert_array_equal(stretch.frames, noise(96, 512)[20:46])
+
+
+def test_the_weights_are_read_once_however_the_front_end_is_used(openl3_weights, tmp_path):
+    path = shutil.copy(openl3_weights, tmp_path / "weights.h5")
+    front_end = OpenL3(weights=str(path), input_type="mel128").ready()
+    path.write_bytes(b"no longer weights")
+    assert front_end.ready() is front_end
+    assert front_end.weights_hash.encode() in front_end.network.metadata["asc_keras.embedding"]
+    assert front_end.portable().network.build().get_weights()[2] == [-25]
+
+
+def test_other_weights_than_the_hash_names_are_refused(openl3_weights):
+    with pytest.raises(InputError, match="holds other weights"):
+        OpenL3(weights=str(openl3_weights), weights_hash="0").ready()
+
+
+@pytest.mark.usefixtures("empty_cache")
+def test_precomputed_files_need_no_weights_and_then_have_no_network_to_export():
+    assert not front_end_from(DECLARED).ready().network.is_available
+    with pytest.raises(InputError, match=r"gone\.h5: is missing"):
+        front_end_from(DECLARED | {"weights": "gone.h5"}).ready()

@@ -23,7 +23,7 @@ def test_the_hash_follows_the_values_not_the_packaging(openl3_weights, tmp_path)
     old = write_openl3_weights(tmp_path / "old.h5", with_spectrogram_layer=True)
     (tmp_path / "old.h5.gz").write_bytes(gzip.compress(old.read_bytes(), 0))
     other = write_openl3_weights(tmp_path / "other.h5", seed=1)
-    hashes = [openl3.read("mel256", "env", each).hash for each in (openl3_weights, tmp_path / "old.h5.gz", other)]
+    hashes = [openl3.read("mel256", "env", path).hash for path in (openl3_weights, tmp_path / "old.h5.gz", other)]
     assert hashes[0] == hashes[1] != hashes[2]
 
 
@@ -31,6 +31,15 @@ def test_the_hash_follows_the_values_not_the_packaging(openl3_weights, tmp_path)
 def test_missing_weights_give_their_url_never_random_ones():
     with pytest.raises(InputError, match=r"download openl3_mel256_env.*https://.*mel256_env-v0_4_0\.h5\.gz"):
         models.openl3_audio()
+
+
+@pytest.mark.usefixtures("empty_cache")
+def test_the_users_folder_of_weights_is_looked_in_first(tmp_path, monkeypatch):
+    name = "openl3_audio_mel256_env-v0_4_0.h5.gz"
+    monkeypatch.setenv("ASC_KERAS_WEIGHTS", str(tmp_path))
+    assert openl3.locate("mel256", "env") == openl3.folder() / name
+    (tmp_path / name).touch()
+    assert openl3.locate("mel256", "env") == tmp_path / name
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,6 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from asc_keras.experiment import with_network
 from asc_keras.features import OpenL3
 
 CLIPS_48_KHZ = ["park-lyon-1144-44031.wav", "shopping_mall-prague-1009-40009.wav"]
@@ -47,17 +46,26 @@ def main() -> None:
     arguments = parser.parse_args()
     arguments.out.mkdir(parents=True, exist_ok=True)
     if arguments.only != "speed":
-        print("| Variant | Input | Size | Clips | Lowest cosine, float32 | By default | Wrong variant |")
-        print("|---" * 7 + "|")
-        for *case, clips in CASES:
-            wrong = {**EXACT, "variant": "librosa" if case[0] == "kapre" else "kapre"}
-            _, ours = compare(arguments, *case, clips, 2.0, [EXACT, {}, wrong])
-            rate = "48 kHz" if clips is CLIPS_48_KHZ else "44.1 kHz"
-            print("| {} | {} | {} |".format(*case), rate, *(f"| {cosine:.6f}" for _, cosine in ours), "|", flush=True)
+        print_agreement(arguments)
     if arguments.only != "agreement":
-        theirs, ours = compare(arguments, "kapre", "mel256", 512, CLIPS_48_KHZ, 0.1, [EXACT, {}])
-        for name, (seconds, cosine) in zip(("float32", "default"), ours, strict=True):
-            print(f"{name}: {seconds:.1f} s, package {theirs:.1f} s: {theirs / seconds:.2f}x at cosine {cosine:.6f}")
+        print_speed(arguments)
+
+
+def print_agreement(arguments: argparse.Namespace) -> None:
+    print("| Variant | Input | Size | Clips | Lowest cosine, float32 | By default | Wrong variant |")
+    print("|---" * 7 + "|")
+    for variant, input_type, size, clips in CASES:
+        wrong = {**EXACT, "variant": "librosa" if variant == "kapre" else "kapre"}
+        _, ours = compare(arguments, variant, input_type, size, clips, 2.0, [EXACT, {}, wrong])
+        rate = "48 kHz" if clips is CLIPS_48_KHZ else "44.1 kHz"
+        cosines = " | ".join(f"{cosine:.6f}" for _, cosine in ours)
+        print(f"| {variant} | {input_type} | {size} | {rate} | {cosines} |", flush=True)
+
+
+def print_speed(arguments: argparse.Namespace) -> None:
+    theirs, ours = compare(arguments, "kapre", "mel256", 512, CLIPS_48_KHZ, 0.1, [EXACT, {}])
+    for name, (seconds, cosine) in zip(("float32", "default"), ours, strict=True):
+        print(f"{name}: {seconds:.1f} s, package {theirs:.1f} s: {theirs / seconds:.2f}x at cosine {cosine:.6f}")
 
 
 def compare(
@@ -69,23 +77,22 @@ def compare(
     hop: float,
     changes: list[dict],
 ) -> tuple[float, list[tuple[float, float]]]:
-    """The package's seconds, then ours and the lowest cosine of any window for each change to our settings."""
+    """Return the package's seconds and, for each change to our settings, our seconds and the lowest cosine."""
     python, source = arguments.old if variant == "legacy" else arguments.new
     weights = arguments.out / f"{input_type}-v0_2_0.h5"  # The old package writes it, so its cases come first.
     if variant != "legacy":
         weights = without_spectrogram_layer(weights, arguments.out / f"{input_type}-v0_4_0.h5")
     paths = [arguments.clips / name for name in clips]
-    command = [python, Path(__file__).with_name("reference.py"), source, weights, variant, input_type, size, hop]
-    done = subprocess.run(
-        list(map(str, [*command, arguments.out, *paths])), capture_output=True, text=True, check=False
-    )
+    script = Path(__file__).with_name("reference.py")
+    command = [python, script, source, weights, variant, input_type, size, hop, arguments.out, *paths]
+    done = subprocess.run([str(part) for part in command], capture_output=True, text=True, check=False)
     if done.returncode:
         raise SystemExit(done.stderr[-3000:])
     theirs = np.concatenate([np.load(arguments.out / f"{path.stem}.npz")["embedding"] for path in paths])
 
     def ours(change: dict) -> tuple[float, float]:
         settings = {"variant": variant, "input_type": input_type, "embedding_size": size, "hop_seconds": hop}
-        front_end = with_network(OpenL3(**settings | change, weights=str(weights)))
+        front_end = OpenL3(**settings | change, weights=str(weights)).ready()
         front_end.extract(np.ones(48000, np.float32))
         started = time.perf_counter()
         embeddings = np.concatenate([front_end.extract_file(path)[0] for path in paths])

@@ -51,8 +51,9 @@ def write_seeded_weights(model: object, path: str) -> None:
             layer.set_weights([rng.normal(0, spread, arrays[0].shape), rng.normal(0, 0.1, arrays[1].shape)])
         elif kind == "BatchNormalization":
             gamma, beta, mean, variance = rng.uniform(-0.3, 0.3, (4, len(arrays[0]))) + np.array([[1], [0], [0], [1]])
-            is_first = len(gamma) == 1  # It sees decibels.
-            layer.set_weights([gamma, beta, mean - 25 * is_first, variance + 100 * is_first])
+            if len(gamma) == 1:  # The first normalisation sees decibels.
+                mean, variance = mean - 25, variance + 100
+            layer.set_weights([gamma, beta, mean, variance])
     model.save_weights(path)
 
 

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -11,7 +12,7 @@ import numpy as np
 
 from asc_keras.common.errors import InputError
 from asc_keras.common.files import PathLike
-from asc_keras.features.arrays.npy_files import open_npy
+from asc_keras.features.arrays.npy_files import open_npy, to_finite_floats
 
 Axis = Literal["bands", "frames", "channels"]
 Axes = tuple[Axis, ...]
@@ -166,7 +167,8 @@ def _average(paths: list[Path], shape: list[int]) -> np.ndarray:
     count = min(math.ceil(_VALUES_SAMPLED / math.prod(shape)), len(paths))
     total = np.zeros(shape)
     for index in np.linspace(0, len(paths) - 1, count).astype(int):
-        total += np.nan_to_num(open_npy(paths[index]).reshape(shape), posinf=0, neginf=0)
+        with suppress(InputError):
+            total += to_finite_floats(open_npy(paths[index]), paths[index]).reshape(shape)
     return total / max(count, 1)
 
 

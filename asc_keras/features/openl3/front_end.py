@@ -66,7 +66,7 @@ class OpenL3(FrontEnd):
     _embed: Embed | None = PrivateAttr(None)
 
     def ready(self) -> Self:
-        if self._network is not None:
+        if self._embed is not None:
             return self
         ready = self.model_copy()
         if self.weights_hash and not self.network.has_weight_file:
