@@ -25,7 +25,7 @@ MAX_CLIP_SECONDS = 600
 _END_TOLERANCE_SECONDS = 1.0  # As for recordings, an end this far past the file's is taken to mean its end.
 
 
-class Stretch(NamedTuple):
+class ExtractedStretch(NamedTuple):
     """The features of a part of a file.
 
     Attributes:
@@ -227,7 +227,7 @@ class FrontEnd(Settings):
 
     def extract_stretches(
         self, path: PathLike, spans: Sequence[tuple[float, float]], least_seconds: float | Sequence[float] = 0
-    ) -> Iterator[Stretch]:
+    ) -> Iterator[ExtractedStretch]:
         """Extract any number of stretches of a file, which is read once.
 
         Args:
@@ -245,7 +245,7 @@ class FrontEnd(Settings):
         least_lengths = np.broadcast_to(least_seconds, len(spans)).tolist()
         for index, samples in audio.stretches(path, self.sample_rate_hz, spans):
             frames = self.extract_finite(self.looped_to(least_lengths[index], [samples]), path)
-            yield Stretch(index, frames, len(samples) / self.sample_rate_hz, audio.is_silent(samples))
+            yield ExtractedStretch(index, frames, len(samples) / self.sample_rate_hz, audio.is_silent(samples))
 
     def extract_finite(self, blocks: Iterable[np.ndarray], name: object = "the audio") -> np.ndarray:
         """Return `extract_blocks`, after checking its shape and values. `name` is for the error's message."""
@@ -298,11 +298,11 @@ class FrontEnd(Settings):
         """Return the part of a feature file's frames from `start` to `end` seconds, which is at least one frame."""
         raise NotImplementedError
 
-    def _precomputed_stretches(self, path: Path, spans: Sequence[tuple[float, float]]) -> Iterator[Stretch]:
+    def _precomputed_stretches(self, path: Path, spans: Sequence[tuple[float, float]]) -> Iterator[ExtractedStretch]:
         frames, seconds = self.read_precomputed(path)
         for index, (start, end) in enumerate(spans):
             if np.isnan(start) and np.isnan(end):
-                yield Stretch(index, frames, seconds)
+                yield ExtractedStretch(index, frames, seconds)
                 continue
             start = 0.0 if np.isnan(start) else start
             end = seconds if np.isnan(end) else end
@@ -312,7 +312,7 @@ class FrontEnd(Settings):
                     f"{path}: is {seconds:g} s long, so it has no stretch from {start:g} to {end:g} s; "
                     "check the times and features.hop_seconds"
                 )
-            yield Stretch(index, part, min(end, seconds) - start)
+            yield ExtractedStretch(index, part, min(end, seconds) - start)
 
     # The front end inside an exported file, which then takes a waveform.
 
