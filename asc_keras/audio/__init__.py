@@ -2,8 +2,8 @@
 
 from asc_keras.audio.bandwidth import share_in_band, typical_bandwidth_hz
 from asc_keras.audio.cutting import stretches
-from asc_keras.audio.decoding import describe, is_recording, load, stream
-from asc_keras.audio.finding import SUFFIXES, find, is_visible
+from asc_keras.audio.decoding import describe, is_plain_mix, is_recording, load, stream
+from asc_keras.audio.finding import SUFFIXES, all_files, find, is_visible, recordings_among
 from asc_keras.audio.meter import Meter, is_silent
 from asc_keras.audio.mono import mono_blocks, to_mono
 from asc_keras.audio.source import Encoding
@@ -12,13 +12,16 @@ __all__ = [
     "SUFFIXES",
     "Encoding",
     "Meter",
+    "all_files",
     "describe",
     "find",
+    "is_plain_mix",
     "is_recording",
     "is_silent",
     "is_visible",
     "load",
     "mono_blocks",
+    "recordings_among",
     "share_in_band",
     "stream",
     "stretches",

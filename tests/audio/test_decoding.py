@@ -2,7 +2,8 @@ import librosa
 import numpy as np
 import pytest
 import soundfile
-from helpers import tone, write_wav
+import soxr
+from helpers import noise, tone, write_wav
 
 from asc_keras import InputError, audio
 
@@ -63,3 +64,66 @@ def test_finding_skips_litter_and_survives_a_link_loop(tmp_path):
         (tmp_path / name).touch()
     (tmp_path / "b" / "loop").symlink_to(tmp_path)
     assert audio.find(tmp_path) == [tmp_path / "a.m4a", tmp_path / "b/2.WAV"]
+
+
+@pytest.mark.parametrize("subtype", ["FLOAT", "PCM_16", "PCM_24"])
+@pytest.mark.parametrize("gains", [(1, -1), (1, -0.8), (1, -1, 1, -1), (0, 1, -1)])
+def test_channels_that_cancel_give_the_sound_of_one(tmp_path, gains, subtype):
+    path = write_wav(tmp_path / "a.wav", tone(440)[:, None] * gains, subtype=subtype)
+    np.testing.assert_allclose(audio.load(path, 16000), tone(440), atol=1e-4)
+    assert not audio.is_plain_mix(path)
+
+
+@pytest.mark.parametrize("gains", [(1, 1), (1, 0), (1, -0.3), (1, *[0] * 31)])
+def test_other_channels_are_averaged(tmp_path, gains):
+    path = write_wav(tmp_path / "a.wav", tone(440)[:, None] * gains, subtype="FLOAT")
+    np.testing.assert_allclose(audio.load(path, 16000), tone(440) * np.mean(gains), atol=1e-6)
+    assert audio.is_plain_mix(path)
+
+
+def test_cancelling_is_found_after_a_quiet_start_and_a_moment_out_of_phase_is_not_taken_for_it():
+    sound = tone(440, 2)
+    inverted, in_phase, hiss = np.c_[sound, -sound], np.c_[sound, sound], noise(32000, 2) / 1000
+    *_, last = audio.mono_blocks([hiss, inverted], 16000, 16000)
+    np.testing.assert_array_equal(last, sound)
+    *_, last = audio.mono_blocks([in_phase, inverted[:160]], 16000, 16000)
+    assert not last.any()
+
+
+@pytest.mark.parametrize(
+    "samples",
+    [np.round(noise(9000) * 40), np.round(noise(9000)), np.round(noise(9000, 2) * 2), noise(9000) * 30],
+    ids=["peak of 150", "peak of 4", "stereo", "resampled"],
+)
+def test_quiet_integers_that_were_never_scaled_are_refused(samples):
+    with pytest.raises(InputError, match="scale it"):
+        audio.to_mono(samples, 16000, 16000)
+
+
+@pytest.mark.parametrize("samples", [np.sign(tone(440)), tone(440) * 10], ids=["clipped", "over full scale"])
+def test_loud_floats_are_not_taken_for_integers(samples):
+    np.testing.assert_array_equal(audio.to_mono(samples, 16000, 16000), samples)
+
+
+def test_a_long_array_resamples_exactly_as_in_one_piece():
+    samples = noise(1_200_000) / 9
+    np.testing.assert_array_equal(audio.to_mono(samples, 16000, 22050), soxr.resample(samples, 16000, 22050))
+
+
+@pytest.mark.parametrize("subtype", ["PCM_16", "PCM_24"])
+@pytest.mark.parametrize("too_much", [1, 8, 44, 300])
+def test_a_wav_that_states_slightly_too_much_is_read(tmp_path, too_much, subtype):
+    path = write_wav(tmp_path / "a.wav", tone(440), subtype=subtype)
+    whole, content = audio.load(path, 16000), bytearray(path.read_bytes())
+    for at in (4, content.index(b"data") + 4):
+        content[at : at + 4] = (int.from_bytes(content[at : at + 4], "little") + too_much).to_bytes(4, "little")
+    path.write_bytes(content)
+    np.testing.assert_array_equal(audio.load(path, 16000), whole)
+
+
+def test_a_wav_that_lacks_a_thirtieth_is_named(tmp_path):
+    path = write_wav(tmp_path / "a.wav", tone(440))
+    path.write_bytes(path.read_bytes()[:-1000])
+    with pytest.raises(InputError, match="cut short, with 31,000 of 32,000 bytes") as caught:
+        audio.load(path, 16000)
+    assert "remove" not in str(caught.value)
