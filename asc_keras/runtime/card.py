@@ -9,7 +9,10 @@ from typing import Literal, Self
 import numpy as np
 
 from asc_keras.common.errors import InputError, abbreviate
-from asc_keras.features import FrontEnd, LogMel, front_end_from
+from asc_keras.features import FrontEnd, front_end_from
+from asc_keras.features.windows import Frames, looped, window_starts
+from asc_keras.runtime.silence import without_silence
+from asc_keras.runtime.spool import Spool
 
 FORMAT = 1
 ENTRY = "asc_keras.json"  # In a `.tflite` file's metadata, and in a `.keras` archive.
@@ -22,13 +25,20 @@ class ModelCard:
     """All that is needed, beside the network, to go from audio to a label.
 
     Attributes:
-        labels: In the order of the network's outputs.
+        labels: The classes, in the order of the network's outputs.
+        front_end: How audio becomes the network's features.
         seconds: The length of one input.
         input: Whether the file takes the front end's features, or has the front end inside it.
         run_id: Names the run that trained the network, if one did.
         bandwidth_hz: How far up the sound of a typical training clip reached, if that is known.
         familiarity_threshold: Set if the network has a second output, familiarity. A sound that scores below it is
             unlike the training clips.
+
+    Example:
+        >>> from asc_keras.runtime import Classifier
+        >>> card = Classifier("runs/a").card
+        >>> card.seconds, card.front_end.sample_rate_hz, len(card.labels)
+        (1.0, 16000, 3)
     """
 
     labels: tuple[str, ...]
@@ -41,27 +51,46 @@ class ModelCard:
 
     @cached_property
     def input_shape(self) -> tuple[int, int, int]:
-        """`(bands, frames, channels)` of one input's features."""
+        """The `(bands, frames, channels)` of one input's features."""
         return self.front_end.input_shape(self.seconds)
 
     @property
     def samples(self) -> int:
+        """The length of one input in samples."""
         return round(self.seconds * self.front_end.sample_rate_hz)
 
     def describe(self) -> list[str]:
-        """What an app needs to know."""
-        rate = f"{self.seconds:g} s at {self.front_end.sample_rate_hz:,} Hz"
-        takes = (
-            f"(1, {self.samples}), mono sound" if self.input == "waveform" else f"{(1, *self.input_shape)}, features"
-        )
-        return [f"input: float32 {takes} of {rate}", f"output: the probabilities of {abbreviate(self.labels, 60)}"]
+        """Return lines that tell an app's developer what the file takes and gives."""
+        if self.input == "waveform":
+            takes = f"(1, {self.samples}), mono sound of {self.seconds:g} s"
+        else:
+            takes = f"{(1, *self.input_shape)}, features of {self.seconds:g} s"
+        if self.front_end.takes_audio:
+            takes += f" at {self.front_end.sample_rate_hz:,} Hz"
+        lines = [f"input: float32 {takes}", f"output: the probabilities of {abbreviate(self.labels, 60)}"]
+        if self.familiarity_threshold is not None:
+            lines.append(f"second output: familiarity; below {self.familiarity_threshold:.4g}, a sound is unfamiliar")
+        return lines
 
-    def inputs(self, blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
-        """What the network takes for one recording, which comes as blocks of mono samples at the right rate."""
+    def inputs(self, blocks: Iterable[np.ndarray], name: object = "the audio") -> Iterator[np.ndarray]:
+        """Return the network's inputs for one recording, leaving out digital silence unless there is nothing else.
+
+        Args:
+            blocks: The recording, as mono float32 `(samples,)` blocks at the front end's rate.
+            name: What an error calls the recording.
+        """
         blocks = self.front_end.looped_to(self.seconds, blocks)
-        if self.input == "waveform" and isinstance(self.front_end, LogMel):
-            return self.front_end.waveform_windows(np.concatenate(list(blocks)), self.samples)
-        return self.front_end.windows(self.front_end.extract_finite(blocks), self.input_shape[1])
+        if self.input == "features":
+            return self.inputs_of_frames(Spool(self.front_end.finite_frame_blocks(blocks, name)))
+        samples = Spool(blocks)
+        return without_silence(lambda: self.front_end.waveform_windows(samples, self.samples))
+
+    def inputs_of_frames(self, frames: Frames) -> Iterator[np.ndarray]:
+        """Return what `inputs` does for a network that takes features, from a recording's `(frames, bands)`."""
+        length = self.input_shape[1] + self.front_end.context_frames
+        starts = window_starts(len(frames), length)
+        windows = without_silence(lambda: (looped(frames, start, length) for start in starts))
+        return map(self.front_end.finish, windows)
 
     @classmethod
     def for_network(
@@ -73,12 +102,20 @@ class ModelCard:
         seconds: float | None,
         input: InputForm,
     ) -> Self:
-        """A card, if these labels and this front end can belong to a network of these shapes."""
+        """Return the card of a network whose input and probabilities have these shapes, without their batch axis.
+
+        Without `seconds`, the input's length follows from its shape.
+
+        Raises:
+            InputError: If the labels or the front end cannot belong to such a network.
+        """
         if output_shape != (len(labels),) or len(set(labels)) != len(labels):
             raise InputError(f"the model's output is {output_shape}; pass one distinct label for each value")
         if len(input_shape) != 3:
             raise InputError(f"the model takes {input_shape}, not (bands, frames, channels); leave out labels")
-        card = cls(tuple(map(str, labels)), front_end, seconds or front_end.seconds_for(input_shape[1]), input)
+        if not seconds:
+            seconds = front_end.seconds_for(input_shape[1])
+        card = cls(tuple(map(str, labels)), front_end, seconds, input)
         if card.input_shape != input_shape:
             raise InputError(
                 f"the model takes {input_shape}, but the front end gives {card.input_shape}; "
@@ -87,6 +124,7 @@ class ModelCard:
         return card
 
     def to_bytes(self) -> bytes:
+        """Return the card as compact JSON."""
         values = {
             "format": FORMAT,
             "labels": self.labels,
@@ -105,6 +143,7 @@ class ModelCard:
 
     @classmethod
     def from_bytes(cls, data: bytes | None) -> Self:
+        """Read what `to_bytes` wrote. None stands for a file without a card, which is refused."""
         if data is None:
             raise InputError("holds no labels or feature settings; export it with labels= and front_end=")
         try:

@@ -2,151 +2,258 @@
 
 import math
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from asc_keras import audio, tflite
-from asc_keras.common.errors import InputError, error_context
+from asc_keras import audio
+from asc_keras.common.errors import InputError, abbreviate, argument
 from asc_keras.common.files import PathLike
+from asc_keras.common.messages import logger
 from asc_keras.common.parallel import Workers, map_in_order, map_on_all_cores
-from asc_keras.features import OpenL3
 from asc_keras.features.windows import Frames
-from asc_keras.runtime.card import ENTRY, ModelCard
-from asc_keras.runtime.embedding import with_exported_network
-from asc_keras.runtime.spans import Span, spans
+from asc_keras.runtime.bandwidth import note_narrow_sound
+from asc_keras.runtime.network import Network, Outputs
+from asc_keras.runtime.prediction import Prediction, Reason
+from asc_keras.runtime.spans import Span, span_bounds, spans, window_and_hop
 
-
-@dataclass(frozen=True)
-class Prediction:
-    """The likeliest label, and every label's probability.
-
-    Attributes:
-        label: None for "not sure", when the likeliest is below the classifier's `min_confidence`.
-        start, end: In seconds, for a window of a timeline or stream.
-    """
-
-    label: str | None
-    probabilities: dict[str, float]
-    start: float | None = None
-    end: float | None = None
-
-    @property
-    def confidence(self) -> float:
-        return max(self.probabilities.values())
-
-
-@dataclass(frozen=True)
-class Network:
-    """A function from one input to probabilities, with its card."""
-
-    forward: Callable[[np.ndarray], np.ndarray]
-    card: ModelCard
+_NAME_OF_SAMPLES = "the audio"
+# Longer windows wait on disk, and a few for each core would fill it.
+_LONGEST_PARALLEL_WINDOW_SECONDS = 600
 
 
 class Classifier:
-    """Labels recordings of any length, rate and channel count. Threads may share one.
+    """Labels recordings of any length, sample rate and channel count. Threads may share one.
 
-    A recording shorter than the model's input is looped. A longer one is covered by windows, whose
-    probabilities are averaged.
+    A recording shorter than the model's input is looped. A longer one is covered by windows, whose probabilities are
+    averaged, leaving out windows of digital silence. A recording that is silent throughout gets no label.
 
     Args:
         model: A `.tflite` file that this library wrote, or a run folder.
         min_confidence: The probability below which a prediction has no label.
+        known_only: Give no label to a sound whose familiarity is below the threshold stored in the model.
+
+    Attributes:
+        labels: The classes, in the order of the model's outputs.
+        card: The model's labels, front end and input length.
+
+    Raises:
+        InputError: If the model cannot be read, or `known_only` is asked of a model without familiarity.
+
+    Example:
+        >>> prediction = Classifier("runs/a").predict("street.wav")
+        >>> prediction.label, prediction.confidence > 0.5
+        ('NA', True)
     """
 
-    def __init__(self, model: PathLike | Network, *, min_confidence: float = 0.0) -> None:
+    def __init__(self, model: PathLike | Network, *, min_confidence: float = 0.0, known_only: bool = False) -> None:
         if not 0 <= min_confidence <= 1:
-            raise InputError(f"--min-confidence is {min_confidence:g}; use a probability from 0 to 1")
-        self.network = model if isinstance(model, Network) else _open(Path(model))
+            raise InputError(f"{argument('min_confidence')} is {min_confidence:g}; use a probability from 0 to 1")
+        self.network = model if isinstance(model, Network) else Network.open(model)
         self.card = self.network.card
+        if known_only and self.card.familiarity_threshold is None:
+            raise InputError(
+                f"{argument('known_only')} needs a model that computes familiarity, and this one does not; "
+                f"train one with the experiment pretrained, or use {argument('min_confidence')}"
+            )
         self.labels = self.card.labels
         self.min_confidence = min_confidence
-        self._rate = self.card.front_end.sample_rate_hz
+        self.known_only = known_only
+        self._front_end = self.card.front_end
+        self._rate = self._front_end.sample_rate_hz
+        self._has_noted_narrow_samples = False
 
     def predict(self, recording: PathLike | ArrayLike, sample_rate: int | None = None) -> Prediction:
-        """Label a file, or floats `(samples,)` or `(samples, channels)` at `sample_rate`."""
-        if not isinstance(recording, str | os.PathLike):
-            if sample_rate is None:
-                raise InputError("sample_rate is missing; pass the rate of the samples")
-            return self._predict(audio.mono_blocks([recording], sample_rate, self._rate))
-        path = Path(recording)
-        if path.is_dir():
-            raise InputError(f"{path}: is a folder, not a recording; give a file, or a folder that holds some")
-        if self.card.input == "waveform":
-            return self._predict(audio.stream(path, self._rate))
-        return self._prediction(self.probabilities(self.card.front_end.extract_file(path, self.card.seconds)[0]))
-
-    def predict_all(self, paths: PathLike | Sequence[PathLike]) -> list[tuple[Path, Prediction | InputError]]:
-        """Each of `recordings_in(paths)`, on all cores, with its prediction or what is wrong with it."""
-        files = self.recordings_in(paths)
-        return list(zip(files, map_on_all_cores("predicting", self.predict, files, self._workers), strict=True))
-
-    def timeline(self, path: PathLike, window: float | None = None, hop: float | None = None) -> Iterator[Prediction]:
-        """Predictions along a file of any length, on all cores and in constant memory.
+        """Label one recording.
 
         Args:
-            window: Seconds in each; by default the model's input. Without gaps, the last ends with the recording.
-            hop: Seconds from one to the next; by default `window`.
+            recording: A file of up to 12 hours, or floats between -1 and 1, `(samples,)` or `(samples, channels)`.
+            sample_rate: The rate of the floats, in Hz. A file states its own.
+
+        Raises:
+            InputError: If the recording cannot be used.
         """
-        blocks = audio.stream(path, self._rate, max_hours=math.inf)
-        return map_in_order(self._predict_span, self._spans(blocks, window, hop), self._workers)
+        if isinstance(recording, str | os.PathLike):
+            prediction, bandwidth_hz = self._predict_file(Path(recording))
+            note_narrow_sound(self.card, {str(recording): bandwidth_hz})
+            return prediction
+        if sample_rate is None:
+            raise InputError("sample_rate is missing; pass the rate of the samples")
+        meter = audio.Meter()
+        blocks = audio.mono_blocks([recording], sample_rate, self._rate, meter=meter)
+        outputs = self.network.mean_outputs(self.card.inputs(blocks))
+        self._note_bandwidth(meter, path=None)
+        return self._prediction(outputs, is_silent=meter.is_silent)
+
+    def predict_all(self, paths: PathLike | Sequence[PathLike]) -> list[tuple[Path, Prediction | InputError]]:
+        """Label files, and the recordings in folders, on all cores.
+
+        Returns:
+            Each file with its prediction, or with the error that says why it cannot be used.
+
+        Example:
+            >>> {prediction.label for path, prediction in Classifier("runs/a").predict_all("recordings/NA")}
+            {'NA'}
+        """
+        files = self.recordings_in(paths)
+        results = map_on_all_cores("predicting", self._predict_file, files, self._workers)
+        answers: list[tuple[Path, Prediction | InputError]] = []
+        bandwidths_hz = {}
+        for path, result in zip(files, results, strict=True):
+            if isinstance(result, InputError):
+                answers.append((path, result))
+            else:
+                prediction, bandwidth_hz = result
+                answers.append((path, prediction))
+                bandwidths_hz[str(path)] = bandwidth_hz
+        note_narrow_sound(self.card, bandwidths_hz)
+        return answers
+
+    def timeline(self, path: PathLike, window: float | None = None, hop: float | None = None) -> Iterator[Prediction]:
+        """Yield predictions along a file of any length, on all cores and in constant memory.
+
+        Unless the hop leaves gaps, the last window ends with the recording.
+
+        Args:
+            path: The recording.
+            window: The length of each window in seconds, from 0.01 to 3,600. By default, the model's input length.
+            hop: The seconds from one window's start to the next one's. By default, `window`.
+
+        Example:
+            >>> [(row.start, row.end) for row in Classifier("runs/a").timeline("street.wav", window=0.5)]
+            [(0.0, 0.5), (0.5, 1.0)]
+        """
+        length, hop_samples = self._window_and_hop(window, hop)
+        if self._front_end.is_precomputed(path):
+            return self._precomputed_timeline(Path(path), length, hop_samples)
+        meter = audio.Meter()
+        blocks = audio.stream(path, self._rate, max_hours=math.inf, meter=meter)
+        windows = spans(self._noting_bandwidth(blocks, meter, path), length, hop_samples)
+        workers = "one" if length > _LONGEST_PARALLEL_WINDOW_SECONDS * self._rate else self._workers
+        return map_in_order(self._predict_span, windows, workers)
 
     def stream(
         self, chunks: Iterable[ArrayLike], sample_rate: int, window: float | None = None, hop: float | None = None
     ) -> Iterator[Prediction]:
-        """`timeline` for audio that arrives in chunks of any size. Each window is answered once it is full."""
+        """Yield a `timeline` of audio that arrives in chunks. Each window is answered as soon as it is full.
+
+        Args:
+            chunks: Floats between -1 and 1, `(samples,)` or `(samples, channels)`, of any size. They need never end.
+            sample_rate: Their rate, in Hz.
+            window: As in `timeline`.
+            hop: As in `timeline`.
+        """
+        length, hop_samples = self._window_and_hop(window, hop)
         copies = (np.array(chunk) for chunk in chunks)  # Audio libraries reuse their buffers.
-        blocks = audio.mono_blocks(copies, sample_rate, self._rate)
-        return map(self._predict_span, self._spans(blocks, window, hop))
+        meter = audio.Meter()
+        blocks = audio.mono_blocks(copies, sample_rate, self._rate, meter=meter)
+        windows = spans(self._noting_bandwidth(blocks, meter, path=None), length, hop_samples)
+        return map(self._predict_span, windows)
+
+    def predict_frames(self, frames: Frames) -> Prediction:
+        """Label one recording from the `(frames, bands)` that the front end extracted from it."""
+        return self._prediction(self.network.mean_outputs(self.card.inputs_of_frames(frames)), is_silent=False)
 
     def probabilities(self, frames: Frames) -> np.ndarray:
-        """Float64 `(classes,)` for what the front end extracted from one recording."""
-        return self._averaged(self.card.front_end.windows(frames, self.card.input_shape[1]))
+        """Return float64 `(classes,)` for the `(frames, bands)` that the front end extracted from one recording."""
+        return self.network.mean_outputs(self.card.inputs_of_frames(frames)).probabilities
 
     def probabilities_of_samples(self, blocks: Iterable[np.ndarray]) -> np.ndarray:
         """Return float64 `(classes,)` for one recording, given as blocks of mono samples at the front end's rate."""
-        return self._averaged(self.card.inputs(blocks))
+        return self.network.mean_outputs(self.card.inputs(blocks)).probabilities
 
     def recordings_in(self, paths: PathLike | Sequence[PathLike]) -> list[Path]:
-        """The files among `paths`, and the recordings in its folders."""
-        suffix = self.card.front_end.precomputed_suffix
+        """Return the files among `paths`, and the recordings in the folders among them. Other files are named."""
+        if isinstance(paths, str | os.PathLike):
+            paths = [paths]
         files = []
-        for path in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
-            files += (path.is_dir() and ((suffix and audio.find(path, [suffix])) or audio.find(path))) or [path]
+        for path in map(Path, paths):
+            found = self._recordings_in_folder(path) if path.is_dir() else []
+            if found:
+                files += found
+            else:  # A file, or a folder without recordings, for which predicting gives an error.
+                files.append(path)
         return files
+
+    def _recordings_in_folder(self, folder: Path) -> list[Path]:
+        files = audio.all_files(folder)
+        recordings = [path for path in files if path.suffix.lower() == self._front_end.precomputed_suffix]
+        if not recordings and self._front_end.takes_audio:
+            recordings, _ = audio.recordings_among(files)
+        others = sorted(set(files) - set(recordings))
+        if others:
+            names = abbreviate(path.relative_to(folder) for path in others)
+            logger.warning(f"{folder}: passing over {names}, which this model cannot read")
+        return recordings
 
     @property
     def _workers(self) -> Workers:
-        return "one" if self.card.front_end.workers == "one" else "threads"
+        return "one" if self._front_end.workers == "one" else "threads"
 
-    def _spans(self, blocks: Iterable[np.ndarray], window: float | None, hop: float | None) -> Iterator[Span]:
-        return spans(blocks, self._rate, self.card.seconds if window is None else window, hop)
+    def _window_and_hop(self, window: float | None, hop: float | None) -> tuple[int, int]:
+        return window_and_hop(self.card.seconds if window is None else window, hop, self._rate)
+
+    def _predict_file(self, path: Path) -> tuple[Prediction, float | None]:
+        """Return a file's prediction, and the bandwidth of its sound in Hz."""
+        if path.is_dir():
+            raise InputError(f"{path}: is a folder, not a recording; give a file, or a folder that holds some")
+        if self._front_end.is_precomputed(path):
+            frames, _ = self._front_end.extract_file(path)
+            return self.predict_frames(frames), None
+        meter = audio.Meter()
+        blocks = audio.stream(path, self._rate, meter=meter)
+        outputs = self.network.mean_outputs(self.card.inputs(blocks, name=path))
+        return self._prediction(outputs, is_silent=meter.is_silent), meter.bandwidth_hz
 
     def _predict_span(self, span: Span) -> Prediction:
-        start, end = span.start / self._rate, (span.start + len(span.samples)) / self._rate
-        return replace(self._predict([span.samples]), start=start, end=end)
+        outputs = self.network.mean_outputs(self.card.inputs(span.samples.blocks()))
+        is_silent = all(audio.is_silent(block) for block in span.samples.blocks())
+        end = span.start + len(span.samples)
+        return replace(self._prediction(outputs, is_silent), start=span.start / self._rate, end=end / self._rate)
 
-    def _predict(self, blocks: Iterable[np.ndarray]) -> Prediction:
-        return self._prediction(self._averaged(self.card.inputs(blocks)))
+    def _precomputed_timeline(self, path: Path, length: int, hop: int) -> Iterator[Prediction]:
+        frames, seconds = self._front_end.extract_file(path)
+        for first, last in span_bounds(round(seconds * self._rate), length, hop):
+            start, end = first / self._rate, last / self._rate
+            prediction = self.predict_frames(self._front_end.frames_between(frames, start, end))
+            yield replace(prediction, start=start, end=end)
 
-    def _averaged(self, inputs: Iterable[np.ndarray]) -> np.ndarray:
-        return np.array([self.network.forward(each) for each in inputs], np.float64).mean(axis=0)
+    def _prediction(self, outputs: Outputs, is_silent: bool) -> Prediction:
+        reason = self._reason_for_no_label(outputs, is_silent)
+        return Prediction(
+            label=None if reason else self.labels[outputs.probabilities.argmax()],
+            probabilities=dict(zip(self.labels, outputs.probabilities.tolist(), strict=True)),
+            familiarity=outputs.familiarity,
+            reason=reason,
+        )
 
-    def _prediction(self, probabilities: np.ndarray) -> Prediction:
-        label = self.labels[probabilities.argmax()] if probabilities.max() >= self.min_confidence else None
-        return Prediction(label, dict(zip(self.labels, probabilities.tolist(), strict=True)))
+    def _reason_for_no_label(self, outputs: Outputs, is_silent: bool) -> Reason | None:
+        if is_silent:
+            return "silent"
+        if self.known_only:
+            assert outputs.familiarity is not None
+            assert self.card.familiarity_threshold is not None
+            if outputs.familiarity < self.card.familiarity_threshold:
+                return "unfamiliar"
+        is_sure = outputs.probabilities.max() >= self.min_confidence
+        return None if is_sure else "not sure"
 
+    def _noting_bandwidth(
+        self, blocks: Iterator[np.ndarray], meter: audio.Meter, path: PathLike | None
+    ) -> Iterator[np.ndarray]:
+        """Pass the blocks on, and check their bandwidth once, as soon as the meter knows it."""
+        for block in blocks:
+            yield block
+            if meter.has_heard_enough:
+                break
+        self._note_bandwidth(meter, path)
+        yield from blocks
 
-def _open(path: Path) -> Network:
-    path = path / "model.tflite" if path.is_dir() else path
-    content = tflite.read(path)
-    with error_context(path):
-        interpreter = tflite.Interpreter(content)
-        card = ModelCard.from_bytes(tflite.metadata(content, ENTRY))
-    if isinstance(card.front_end, OpenL3):
-        card = replace(card, front_end=with_exported_network(card.front_end, path))
-    return Network(interpreter, card)
+    def _note_bandwidth(self, meter: audio.Meter, path: PathLike | None) -> None:
+        if path is not None:
+            note_narrow_sound(self.card, {str(path): meter.bandwidth_hz})
+        elif not self._has_noted_narrow_samples:  # An app may pass an array every second.
+            self._has_noted_narrow_samples = note_narrow_sound(self.card, {_NAME_OF_SAMPLES: meter.bandwidth_hz})

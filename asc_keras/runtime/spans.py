@@ -2,35 +2,76 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
-from asc_keras.common.errors import InputError
-from asc_keras.features.blocks import framed
+from asc_keras.common.errors import InputError, argument
+from asc_keras.runtime.spool import Spool
 
-_SHORTEST_SECONDS, _LONGEST_SECONDS = 0.01, 3600
+_SHORTEST_SECONDS = 0.01
+_LONGEST_SECONDS = 3600
 
 
 @dataclass(frozen=True)
 class Span:
+    """One window's samples, and the position of the first of them in the recording."""
+
     start: int
-    samples: np.ndarray
+    samples: Spool
 
 
-def spans(blocks: Iterable[np.ndarray], rate: int, window_seconds: float, hop_seconds: float | None) -> Iterator[Span]:
-    """A window every hop. Where audio is left over, a last window ends with the recording."""
-    hop_seconds = window_seconds if hop_seconds is None else hop_seconds
-    for name, seconds in (("window", window_seconds), ("hop", hop_seconds)):
+def window_and_hop(window: float, hop: float | None, sample_rate: int) -> tuple[int, int]:
+    """Check a window and a hop in seconds, and return them in samples. Without a hop, the windows adjoin."""
+    if hop is None:
+        hop = window
+    for name, seconds in (("window", window), ("hop", hop)):
         if not _SHORTEST_SECONDS <= seconds <= _LONGEST_SECONDS:
-            raise InputError(f"--{name} is {seconds:g}; use {_SHORTEST_SECONDS} to {_LONGEST_SECONDS} seconds")
-    return _spans(blocks, round(window_seconds * rate), round(hop_seconds * rate))
+            raise InputError(f"{argument(name)} is {seconds:g}; use {_SHORTEST_SECONDS} to {_LONGEST_SECONDS} seconds")
+    return round(window * sample_rate), round(hop * sample_rate)
 
 
-def _spans(blocks: Iterable[np.ndarray], length: int, hop: int) -> Iterator[Span]:
-    start, previous = 0, np.empty(0, np.float32)
-    for run in framed(blocks, length, hop, with_rest=True):
-        for window in run:
-            borrowed = min(length - len(window), hop, len(previous)) if hop <= length else 0
-            if len(window) or borrowed:
-                yield Span(start - borrowed, np.concatenate([previous[hop - borrowed : hop], window]))
-            start, previous = start + hop, window
+def spans(blocks: Iterable[np.ndarray], length: int, hop: int) -> Iterator[Span]:
+    """Yield a window of `length` samples every `hop` samples, each as soon as it is full.
+
+    Where samples are left over, a last window ends with the recording. It is shorter than the others only if the
+    recording is, or if the hop leaves gaps.
+    """
+    start = 0
+    previous, current = Spool(), Spool()
+    samples_to_skip = 0
+    has_new_samples = False
+    for block in blocks:
+        while len(block) > samples_to_skip:
+            piece_end = samples_to_skip + length - len(current)
+            current.append(block[samples_to_skip:piece_end])
+            block = block[piece_end:]
+            samples_to_skip = 0
+            has_new_samples = True
+            if len(current) == length:
+                yield Span(start, current)
+                start += hop
+                previous, current = current, Spool(current.blocks(hop))
+                samples_to_skip = max(hop - length, 0)
+                has_new_samples = False
+        samples_to_skip -= len(block)
+
+    if not has_new_samples:
+        return
+    if hop > length or not len(previous):
+        yield Span(start, current)
+    else:
+        missing = length - len(current)
+        yield Span(start - missing, Spool(chain(previous.blocks(hop - missing, hop), current.blocks())))
+
+
+def span_bounds(total: int, length: int, hop: int) -> Iterator[tuple[int, int]]:
+    """Yield the start and the end of each window that `spans` would cut from a recording of `total` samples."""
+    for start in range(0, total, hop):
+        end = min(start + length, total)
+        if hop <= length:
+            yield max(end - length, 0), end
+        else:
+            yield start, end
+        if end == total:
+            return

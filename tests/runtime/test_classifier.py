@@ -1,9 +1,15 @@
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
 import numpy as np
 import pytest
+from ai_edge_litert.schema_py_generated import ReducerOptionsT
 from helpers import PITCHES_HZ, in_new_process, tone, write_wav
 
 import asc_keras
-from asc_keras import Classifier, InputError
+from asc_keras import Classifier, InputError, tflite
+from asc_keras.runtime.card import ENTRY
 
 
 @pytest.mark.parametrize(("seconds", "rate", "channels"), [(1, 16000, 1), (0.9, 44100, 2), (7.5, 48000, 1)])
@@ -47,7 +53,7 @@ print(sorted({{"keras", "pandas", "tensorflow"}} & set(sys.modules)))
         (lambda content: content[: len(content) // 2], "damaged"),
         (lambda content: b"hello", "not a TFLite model"),
         (lambda content: content.replace(b'"format":1', b'"format":9'), "upgrade asc-keras"),
-        (lambda content: content.replace(b"log_mel", b"unknown"), "--plugin"),
+        (lambda content: content.replace(b"log_mel", b"unknown"), "no known front end"),
     ],
 )
 def test_a_file_that_cannot_be_used_is_named(quick_run, tmp_path, damage, message):
@@ -62,3 +68,24 @@ def test_a_short_recording_is_its_audio_looped_in_prediction_and_in_the_store(qu
     assert classifier.predict(path) == looped
     (stored,) = asc_keras.store.clips_of_at_least(1, classifier.card.front_end, [path])
     np.testing.assert_allclose(classifier.probabilities(stored), list(looped.probabilities.values()), atol=1e-3)
+
+
+def test_classifiers_made_in_several_threads_agree_and_leave_the_streams_alone(quick_run):
+    streams = sys.stdout, sys.stderr
+    with ThreadPoolExecutor(8) as pool:
+        found = list(pool.map(lambda _: Classifier(quick_run).predict(tone(300), 16000), range(32)))
+    assert found == [Classifier(quick_run).predict(tone(300), 16000)] * 32
+    assert (sys.stdout, sys.stderr) == streams
+    assert not sys.stdout.closed
+
+
+def test_a_files_second_output_is_its_familiarity(quick_run, tmp_path):
+    """The test gives the file a second output of its own: the highest probability."""
+    graph = tflite.parse(quick_run.tflite_model.read_bytes())
+    axis, highest = tflite.Tensor((1,), np.dtype(np.int32), np.int32([1])), tflite.Tensor((1,))
+    graph.operators.append(tflite.Operator("REDUCE_MAX", [graph.outputs[0], axis], [highest], ReducerOptionsT()))
+    graph.outputs[1:] = [highest]
+    graph.metadata[ENTRY] = replace(Classifier(quick_run).card, familiarity_threshold=1.5).to_bytes()
+    (tmp_path / "a.tflite").write_bytes(tflite.serialize(graph))
+    prediction = Classifier(tmp_path / "a.tflite", known_only=True).predict(tone(300), 16000)
+    assert (prediction.familiarity, prediction.reason) == (prediction.confidence, "unfamiliar")

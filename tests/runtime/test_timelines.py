@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from asc_keras import Classifier, InputError, audio
-from asc_keras.runtime.spans import spans
+from asc_keras.runtime.spans import span_bounds, spans
 
 
 @pytest.fixture(scope="module")
@@ -20,9 +20,10 @@ def changing(tmp_path_factory):
 @given(st.integers(1, 200), st.integers(1, 30), st.integers(1, 30), st.integers(1, 9))
 def test_spans_hold_the_audio_that_they_claim_and_reach_its_end(total, window, hop, pieces):
     whole = np.arange(total, dtype=np.float32)
-    found = list(spans(np.array_split(whole, pieces), 1, window, hop))
-    assert all(np.array_equal(each.samples, whole[each.start :][:window]) for each in found)
-    assert [each.start for each in found[:-1]] == list(range(0, total, hop))[: len(found) - 1]
+    found = list(spans(np.array_split(whole, pieces), window, hop))
+    assert all(np.array_equal(span.samples[:], whole[span.start :][:window]) for span in found)
+    assert [span.start for span in found[:-1]] == list(range(0, total, hop))[: len(found) - 1]
+    assert [(span.start, span.start + len(span.samples)) for span in found] == list(span_bounds(total, window, hop))
     if hop <= window:
         assert (found[-1].start, len(found[-1].samples)) == (max(total - window, 0), min(window, total))
 

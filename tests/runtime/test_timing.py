@@ -1,7 +1,10 @@
 import json
 import os
+from types import SimpleNamespace
 
 import pytest
+
+from asc_keras.runtime import android
 
 ADB = """#!/bin/sh
 echo "$@" >> "$0.log"
@@ -44,3 +47,20 @@ def test_a_missing_phone_is_one_line(cli, quick_run, adb, monkeypatch):
     status, _, err = cli("benchmark", quick_run.path, "--adb", adb)
     assert (status, len(err.splitlines())) == (1, 1)
     assert "no devices" in err
+
+
+@pytest.mark.parametrize(
+    ("platform", "name", "quoted"),
+    [
+        ("win32", r"C:\runs\a\model.tflite", r"C:\runs\a\model.tflite"),
+        ("win32", r"C:\my runs\R&D's.tflite", r'''"C:\my runs\R&D's.tflite"'''),
+        ("win32", r"C:\$a's.tflite", r"'C:\$a''s.tflite'"),
+        ("linux", "/my runs/$a.tflite", "'/my runs/$a.tflite'"),
+    ],
+)
+def test_the_commands_are_quoted_for_the_systems_shell(monkeypatch, platform, name, quoted):
+    path = SimpleNamespace(absolute=lambda: name)
+    monkeypatch.setattr(android, "sys", SimpleNamespace(platform=platform))
+    lines = android.commands_as_text(path, path)
+    assert lines[1] == "adb shell chmod +x /data/local/tmp/benchmark_model"
+    assert lines[2] == f"adb push {quoted} /data/local/tmp/asc_keras.tflite"

@@ -1,0 +1,79 @@
+"""A trained network that is ready to run, whether it came from a `.tflite` file or from Keras."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from asc_keras import tflite
+from asc_keras.common.errors import InputError, error_context
+from asc_keras.common.files import PathLike
+from asc_keras.common.parallel import stop_if_cancelled
+from asc_keras.runtime.card import ENTRY, ModelCard
+
+_FILE_IN_RUN_FOLDER = "model.tflite"
+
+
+class Outputs(NamedTuple):
+    """What a network gives for one recording: float64 `(classes,)`, and its familiarity if it computes one."""
+
+    probabilities: np.ndarray
+    familiarity: float | None
+
+
+@dataclass(frozen=True)
+class Network:
+    """A function from one input to the network's outputs, with the card that describes them.
+
+    Attributes:
+        forward: Takes one input, without a batch axis, and returns its probabilities `(classes,)`. A network with
+            familiarity returns a tuple or a list: the probabilities, and then one float.
+        card: The labels and the front end.
+    """
+
+    forward: Callable[[np.ndarray], np.ndarray | Sequence[ArrayLike]]
+    card: ModelCard
+
+    @classmethod
+    def open(cls, model: PathLike) -> Self:
+        """Load a `.tflite` file that this library wrote, or the one in a run folder."""
+        path = Path(model)
+        if path.is_dir():
+            path = _file_in(path)
+        content = tflite.read(path)
+        with error_context(path):
+            interpreter = tflite.Interpreter(content)
+            card = ModelCard.from_bytes(tflite.metadata(content, ENTRY))
+        card = replace(card, front_end=card.front_end.beside(path))
+        return cls(lambda example: interpreter.run([example]), card)
+
+    def mean_outputs(self, inputs: Iterable[np.ndarray]) -> Outputs:
+        """Run each of one recording's inputs, and average the outputs."""
+        has_familiarity = self.card.familiarity_threshold is not None
+        probability_sums = np.zeros(len(self.card.labels))
+        familiarity_sum = 0.0
+        count = 0
+        for example in inputs:
+            stop_if_cancelled()
+            result = self.forward(example)
+            outputs = result if isinstance(result, tuple | list) else [result]
+            probability_sums += np.ravel(outputs[0])
+            if has_familiarity:
+                if len(outputs) < 2:
+                    raise InputError("the model has a familiarity threshold but no such output; export it again")
+                familiarity_sum += np.asarray(outputs[1]).item()
+            count += 1
+        return Outputs(probability_sums / count, familiarity_sum / count if has_familiarity else None)
+
+
+def _file_in(folder: Path) -> Path:
+    path = folder / _FILE_IN_RUN_FOLDER
+    if path.exists():
+        return path
+    runs_inside = sorted(file.parent for file in folder.glob(f"*/{_FILE_IN_RUN_FOLDER}"))
+    if runs_inside:
+        raise InputError(f"{folder}: has no model of its own; give one of the runs in it, such as {runs_inside[0]}")
+    raise InputError(f"{folder}: holds no {_FILE_IN_RUN_FOLDER}; give a finished run, or a .tflite file")
