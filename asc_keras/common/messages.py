@@ -7,9 +7,13 @@ import inspect
 import logging
 import sys
 import warnings
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 
 from asc_keras.common.text import printable
+
+_warnings_shown: ContextVar[set[str] | None] = ContextVar("warnings_shown", default=None)
 
 
 class AscKerasWarning(UserWarning):
@@ -40,11 +44,32 @@ def _make_printable(record: logging.LogRecord) -> bool:
     return True
 
 
+def _is_no_repeat(record: logging.LogRecord) -> bool:
+    shown = _warnings_shown.get()
+    if shown is None or record.levelno != logging.WARNING:
+        return True
+    is_new = record.getMessage() not in shown
+    shown.add(record.getMessage())
+    return is_new
+
+
 logger = logging.getLogger("asc_keras")
 logger.addFilter(_make_printable)
+logger.addFilter(_is_no_repeat)
 logger.addHandler(_DefaultHandler())
 if logger.level == logging.NOTSET:
     logger.setLevel(logging.INFO)
+
+
+@contextmanager
+def without_repeats() -> Iterator[None]:
+    """Log each distinct warning of the calling thread only once while the block runs. Blocks may be nested."""
+    shown = _warnings_shown.get()
+    token = _warnings_shown.set(set() if shown is None else shown)
+    try:
+        yield
+    finally:
+        _warnings_shown.reset(token)
 
 
 def warn(message: str) -> None:

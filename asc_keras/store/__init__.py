@@ -1,17 +1,19 @@
-"""Precomputed features on disk, from any extractor."""
+"""Features on disk. A `ClipSet` is a table of clips with theirs."""
 
 from asc_keras.common.hashes import content_hashes
-from asc_keras.store.clip import StoredClip
+from asc_keras.store.cache import CacheEntry, cache_entries, clear_cache
 from asc_keras.store.clip_set import ClipSet
-from asc_keras.store.feature_store import Extractor, FeatureStore
+from asc_keras.store.extraction import Stretch
+from asc_keras.store.feature_store import FeatureStore
 from asc_keras.store.looping import clips_of_at_least
-from asc_keras.store.upkeep import cache_entries, clear_cache
+from asc_keras.store.stored_clip import StoredClip
 
 __all__ = [
+    "CacheEntry",
     "ClipSet",
-    "Extractor",
     "FeatureStore",
     "StoredClip",
+    "Stretch",
     "cache_entries",
     "clear_cache",
     "clips_of_at_least",

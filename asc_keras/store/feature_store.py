@@ -1,103 +1,194 @@
-"""A folder of stored clips, named by the extractor's settings and the audio's content."""
+"""A folder of stored clips, which are filed under the front end's settings and the audio's content."""
 
 import math
 import os
 import shutil
+import threading
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Protocol
 
 import numpy as np
 import xxhash
 
 from asc_keras.common.errors import InputError
 from asc_keras.common.files import PathLike, cache_folder, write_text
-from asc_keras.common.hashes import content_hash, content_hashes
+from asc_keras.common.hashes import content_hashes
 from asc_keras.common.messages import logger
-from asc_keras.common.parallel import Workers, map_on_all_cores, results_or_raise
-from asc_keras.store.clip import BYTES_PER_VALUE, StoredClip
+from asc_keras.common.parallel import map_on_all_cores, results_or_raise
+from asc_keras.features import FrontEnd
+from asc_keras.store import clip_file, extraction
+from asc_keras.store.clip_file import Header
+from asc_keras.store.extraction import Job, Stretch
+from asc_keras.store.stored_clip import StoredClip
 
-FORMAT = 1
+FOLDER = "features-v1"
+KEY_FILE = "key.txt"
 
-_FILES_SAMPLED = 100
-
-
-class Extractor(Protocol):
-    @property
-    def workers(self) -> Workers:
-        """How `extract_file` may run side by side."""
-
-    def store_key(self) -> str:
-        """Everything that the features depend on, other than the file."""
-
-    def expected_values(self, path: Path) -> int:
-        """About how many values a file will give, or 0 if that cannot be told cheaply."""
-
-    def extract_file(self, path: Path) -> tuple[np.ndarray, float]:
-        """A file's finite `(frames, bands)` features, and its length in seconds."""
+_STRETCHES_SAMPLED = 100
+_repair_lock = threading.Lock()
 
 
 class FeatureStore:
-    """One extractor's features under `ASC_KERAS_CACHE`.
+    """One front end's features under `ASC_KERAS_CACHE`. Most callers want a `ClipSet`, which is built on it.
+
+    Args:
+        front_end: A front end that is ready to extract.
 
     Attributes:
-        folder: Where they lie.
-        extracted: How many files this object has had to extract.
+        folder: Where the features lie. Those of looped audio lie beside it, in a folder for each length.
+        extracted: How many clips this object has had to extract, apart from looped ones.
     """
 
-    def __init__(self, extractor: Extractor) -> None:
-        self._extractor = extractor
-        key_hash = xxhash.xxh3_64_hexdigest(extractor.store_key().encode())
-        self.folder = cache_folder() / f"features-v{FORMAT}" / key_hash
+    def __init__(self, front_end: FrontEnd) -> None:
+        self._front_end = front_end
+        self._root = cache_folder() / FOLDER
+        self._folders: dict[float, Path] = {}  # By the length to which audio is looped.
+        self._stretches: dict[str, dict[str, Stretch]] = {}  # By the recording's hash, then by the stored file's path.
+        self._clips: dict[str, StoredClip] = {}  # By the stored file's path.
+        self._has_reported_damage = False
+        self.folder = self._folder_for(least_seconds=0)
         self.extracted = 0
 
-    def clips(self, paths: Sequence[PathLike]) -> list[StoredClip]:
-        """Each file's features, after extracting on all cores those that are not stored yet.
+    def clips(self, sources: Sequence[PathLike | Stretch]) -> list[StoredClip]:
+        """Return the features of files or stretches, after extracting on all cores those that are not stored yet.
+
+        A recording is decoded once, however many of its stretches are missing.
 
         Raises:
             InputError: With a line for each bad file. The good files' features are kept.
         """
-        hashes = content_hashes(paths)
-        files = {each: path for each, path in zip(hashes, paths, strict=True) if isinstance(each, str)}
-        stored: dict[str, StoredClip | InputError] = {
-            each: clip for each in files if (clip := StoredClip.open(self._path(each)))
-        }
-        missing = [each for each in files if each not in stored]
-        if missing:
-            write_text(self.folder / "key.txt", self._extractor.store_key())
-            self._check_room([files[each] for each in missing])
-        results = map_on_all_cores(
-            "features",
-            partial(_extract, self._extractor),
-            [(files[each], self._path(each)) for each in missing],
-            self._extractor.workers,
-        )
-        stored.update(zip(missing, results, strict=True))
-        self.extracted += sum(isinstance(each, StoredClip) for each in results)
-        return results_or_raise([stored[each] if isinstance(each, str) else each for each in hashes])
+        if not sources:
+            return []
+        stretches = [source if isinstance(source, Stretch) else Stretch(source) for source in sources]
+        hashes = content_hashes([stretch.path for stretch in stretches])
+        targets: list[str | InputError] = []
+        wanted: dict[str, str] = {}  # The recording's hash, by the stored file's path.
+        for stretch, audio_hash in zip(stretches, hashes, strict=True):
+            if isinstance(audio_hash, InputError):
+                targets.append(audio_hash)
+                continue
+            target = self._path_for(audio_hash, stretch)
+            targets.append(target)
+            wanted[target] = audio_hash
+            self._stretches.setdefault(audio_hash, {})[target] = stretch
 
-    def _check_room(self, paths: list[PathLike]) -> None:
-        """Say what the files will take, going by a sample of them, and refuse if the disk has less."""
-        sample = paths[:: math.ceil(len(paths) / _FILES_SAMPLED)]
-        needed = (
-            BYTES_PER_VALUE * len(paths) * np.mean([self._extractor.expected_values(Path(each)) for each in sample])
-        )
-        if needed > (free := shutil.disk_usage(self.folder).free):
+        missing = self._open_stored(wanted)
+        failures = self._extract(missing)
+        results: list[StoredClip | InputError] = []
+        for target in targets:
+            if isinstance(target, InputError):
+                results.append(target)
+            elif target in failures:
+                results.append(failures[target])
+            else:
+                results.append(self._clips[target])
+        return results_or_raise(results)
+
+    def _key_for(self, least_seconds: float) -> str:
+        key = self._front_end.store_key()
+        return f"{key} looped to {float(least_seconds)} s" if least_seconds else key
+
+    def _folder_for(self, least_seconds: float) -> Path:
+        if least_seconds not in self._folders:
+            self._folders[least_seconds] = self._root / xxhash.xxh3_64_hexdigest(self._key_for(least_seconds).encode())
+        return self._folders[least_seconds]
+
+    def _path_for(self, audio_hash: str, stretch: Stretch) -> str:
+        name = audio_hash
+        if not stretch.is_whole_file:
+            times = f"{float(stretch.start)} {float(stretch.end)}"
+            name += "-" + xxhash.xxh3_64_hexdigest(times.encode())
+        return f"{self._folder_for(stretch.least_seconds)}{os.sep}{audio_hash[:2]}{os.sep}{name}"
+
+    def _remember(self, target: str, audio_hash: str, header: Header) -> None:
+        if target in self._clips:
+            self._clips[target].header = header
+        else:
+            self._clips[target] = StoredClip(target, audio_hash, header, self._repair)
+
+    def _open_stored(self, wanted: dict[str, str]) -> list[Job]:
+        """Open the wanted files that are in the store, and return a job for each recording that lacks any."""
+        headers = {target: clip_file.read_header(target) for target in wanted}
+        unmarked = [
+            (self._stretches[wanted[target]][target].path, target, header)
+            for target, header in headers.items()
+            if header and header.is_silent is None
+        ]
+        check = partial(extraction.check_unmarked, self._front_end)
+        for (_, target, _), result in zip(unmarked, map_on_all_cores("checking", check, unmarked), strict=True):
+            headers[target] = result if isinstance(result, Header) else None
+
+        jobs: dict[str, Job] = {}
+        for target, header in headers.items():
+            audio_hash = wanted[target]
+            if header:
+                self._remember(target, audio_hash, header)
+            else:
+                job = jobs.setdefault(audio_hash, Job(audio_hash, {}))
+                job.stretches[target] = self._stretches[audio_hash][target]
+        return list(jobs.values())
+
+    def _extract(self, jobs: list[Job]) -> dict[str, InputError]:
+        """Do the jobs on all cores, and return the error for each path in the store that could not be written."""
+        if not jobs:
+            return {}
+        stretches = [stretch for job in jobs for stretch in job.stretches.values()]
+        for least_seconds in {stretch.least_seconds for stretch in stretches}:
+            write_text(self._folder_for(least_seconds) / KEY_FILE, self._key_for(least_seconds))
+        self._check_room(stretches)
+
+        work = partial(extraction.extract, self._front_end)
+        failures = {}
+        for job, result in zip(jobs, map_on_all_cores("features", work, jobs, self._front_end.workers), strict=True):
+            for target, stretch in job.stretches.items():
+                if isinstance(result, InputError):
+                    failures[target] = result
+                    continue
+                self._remember(target, job.audio_hash, result[target])
+                if not stretch.least_seconds:
+                    self.extracted += 1
+        return failures
+
+    def _check_room(self, stretches: list[Stretch]) -> None:
+        """Say how much room the features will take, going by a sample of them, and refuse if the disk has less."""
+        sample = stretches[:: math.ceil(len(stretches) / _STRETCHES_SAMPLED)]
+        values = len(stretches) * np.mean([self._expected_values(stretch) for stretch in sample])
+        needed_mb = values * clip_file.stored_dtype(exact=self._front_end.stored_exactly).itemsize / 1e6
+        free_mb = shutil.disk_usage(self._root).free / 1e6
+        if needed_mb > free_mb:
             raise InputError(
-                f"{self.folder}: the features need about {needed / 1e6:,.0f} MB, and {free / 1e6:,.0f} MB are free; "
+                f"{self.folder}: the features need about {needed_mb:,.0f} MB, and {free_mb:,.0f} MB are free; "
                 "make room, run `asc-keras cache --clear`, or point ASC_KERAS_CACHE elsewhere"
             )
-        if needed >= 1e6:
-            logger.info(f"features: {len(paths):,} files will take about {needed / 1e6:,.0f} MB in {self.folder}")
+        if needed_mb >= 1:
+            logger.info(f"features: {len(stretches):,} clips will take about {needed_mb:,.0f} MB in {self.folder}")
 
-    def _path(self, audio_hash: str) -> str:
-        return f"{self.folder}{os.sep}{audio_hash[:2]}{os.sep}{audio_hash}"
+    def _expected_values(self, stretch: Stretch) -> float:
+        if stretch.least_seconds:
+            return math.prod(self._front_end.shape_of(stretch.least_seconds))
+        whole_file = self._front_end.expected_values(Path(stretch.path))
+        if math.isnan(stretch.stated_seconds):
+            return whole_file
+        values_per_second = math.prod(self._front_end.shape_of(10)) / 10
+        return min(values_per_second * stretch.stated_seconds, whole_file)
 
-
-def _extract(extractor: Extractor, source_and_target: tuple[PathLike, str]) -> StoredClip:
-    source, target = map(Path, source_and_target)
-    values, seconds = extractor.extract_file(source)
-    if content_hash(source) != target.name:
-        raise InputError(f"{source}: changed while it was being read; run again once it is complete")
-    return StoredClip.write(target, values, seconds)
+    def _repair(self, clip: StoredClip) -> None:
+        """Extract a damaged clip again, together with any other damaged clips of its recording."""
+        with _repair_lock:
+            if clip.is_intact():  # Another thread has just repaired it.
+                return
+            damaged = {
+                target: stretch
+                for target, stretch in self._stretches[clip.audio_hash].items()
+                if target in self._clips and not self._clips[target].is_intact()
+            }
+            job = Job(clip.audio_hash, damaged)
+            if not self._has_reported_damage:
+                logger.warning(
+                    f"{job.recording}: its stored features are damaged or gone; "
+                    "they are extracted again, as any others will be"
+                )
+                self._has_reported_damage = True
+            for target, header in extraction.extract(self._front_end, job).items():
+                self._remember(target, clip.audio_hash, header)

@@ -7,7 +7,7 @@ import warnings
 import pytest
 
 from asc_keras.common import progress
-from asc_keras.common.messages import AscKerasWarning, logger, warn
+from asc_keras.common.messages import AscKerasWarning, logger, warn, without_repeats
 from asc_keras.common.progress import progress_bar
 
 
@@ -90,6 +90,16 @@ def test_an_applications_handler_gets_each_line_once(use_stderr, monkeypatch, na
     monkeypatch.setattr(target, "handlers", [*target.handlers, logging.StreamHandler(log)])
     logger.info("label \x1b[2J is 100% new\n")
     assert (log.getvalue(), stderr.getvalue()) == ("label \\x1b[2J is 100% new\\n\n", "")
+
+
+def test_a_warning_is_logged_once_within_a_block_and_progress_every_time(caplog):
+    with without_repeats():
+        for _ in range(2):
+            with without_repeats():
+                logger.warning("look")
+                logger.info("epoch")
+    logger.warning("look")
+    assert caplog.messages == ["look", "epoch", "epoch", "look"]
 
 
 def test_a_warning_points_at_the_callers_line():

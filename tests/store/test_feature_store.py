@@ -1,6 +1,7 @@
 import os
 import shutil
 import time
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ from helpers import tone, write_wav
 from asc_keras import InputError
 from asc_keras.common import hashes
 from asc_keras.features import LogMel
-from asc_keras.store import FeatureStore
+from asc_keras.store import FeatureStore, Stretch, clip_file
 
 pytestmark = pytest.mark.usefixtures("empty_cache")
 
@@ -60,10 +61,100 @@ def test_an_unchanged_file_is_not_even_read_again(tmp_path, monkeypatch):
     assert hashes.content_hashes([path]) == first
 
 
-def test_a_damaged_entry_is_extracted_again(tmp_path):
+def flipped(content, position):
+    damaged = bytearray(content)
+    damaged[position] ^= 1
+    return bytes(damaged)
+
+
+DAMAGE = {
+    "cut short": lambda content: content[:100],
+    "emptied": lambda content: b"",
+    "all zeros": lambda content: bytes(len(content)),
+    "zeros at the end": lambda content: content[:100].ljust(len(content), b"\0"),
+    "zeros in the middle": lambda content: content[:100] + bytes(900) + content[1000:],
+    "a bit of the values": lambda content: flipped(content, 2000),
+    "a bit of the scale": lambda content: flipped(content, 23),
+    "a bit of the silence flag": lambda content: flipped(content, -5),
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+@pytest.mark.parametrize("while_open", [False, True])
+def test_a_damaged_file_is_never_served_and_is_written_again(tmp_path, damage, while_open):
     path = write_wav(tmp_path / "a.wav", tone(440))
-    os.truncate(FeatureStore(SPEC).clips([path])[0].path, 100)
-    assert extracted([path]) == 1
+    (clip,) = FeatureStore(SPEC).clips([path])
+    content = Path(clip.path).read_bytes()
+    Path(clip.path).write_bytes(DAMAGE[damage](content))
+    if not while_open:
+        (clip,) = FeatureStore(SPEC).clips([path])
+    np.testing.assert_allclose(clip[:], SPEC.extract_file(path)[0], atol=3e-4)
+    assert not clip.header.is_silent
+    if not while_open:
+        assert Path(clip.path).read_bytes() == content
+
+
+def test_values_are_checked_at_the_first_read_and_not_before_or_after(tmp_path, monkeypatch):
+    path = write_wav(tmp_path / "a.wav", tone(440))
+    extracted([path])
+    checks = []
+    monkeypatch.setattr(clip_file, "has_intact_values", lambda path, header: checks.append(path) is None)
+    (clip,) = FeatureStore(SPEC).clips([path])
+    assert checks == []
+    assert len(clip[:2]) + len(clip[2:5]) == 5
+    assert checks == [clip.path]
+
+
+def test_a_store_that_is_deleted_while_in_use_is_filled_again(tmp_path, empty_cache, caplog):
+    path = write_wav(tmp_path / "a.wav", tone(440))
+    first, second = FeatureStore(SPEC).clips([Stretch(path, 0, 0.5), Stretch(path, 0.5, 1)])
+    before = first[:]
+    shutil.rmtree(empty_cache)
+    np.testing.assert_array_equal(first[:], before)
+    assert second.is_intact()  # The same decoding repaired it.
+    assert "a.wav: its stored features are damaged or gone" in caplog.text
+
+
+def test_a_recording_that_changes_during_extraction_stores_nothing(tmp_path, monkeypatch, empty_cache):
+    path = write_wav(tmp_path / "a.wav", tone(440))
+    extract_file = LogMel.extract_file
+
+    def extract_while_recording(self, *arguments, **options):
+        write_wav(path, tone(440, 2))
+        return extract_file(self, *arguments, **options)
+
+    monkeypatch.setattr(LogMel, "extract_file", extract_while_recording)
+    with pytest.raises(InputError, match="changed while it was in use"):
+        extracted([path])
+    assert not list(empty_cache.glob("features-v1/*/*/*"))
+
+
+def test_a_long_clip_is_written_and_checked_without_a_copy_of_it(tmp_path):
+    values = np.random.default_rng(0).random((50_000, 256), np.float32)
+    path = str(tmp_path / "clip")
+    tracemalloc.start()
+    header = clip_file.write(path, values, 1200, is_silent=False, exact=False)
+    assert clip_file.has_intact_values(path, header)
+    _, peak_bytes = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak_bytes < values.nbytes / 4
+    np.testing.assert_allclose(clip_file.read_frames(path, header, 0, 50_000), values, atol=1e-5)
+
+
+def test_values_of_very_different_scales_can_be_stored_exactly(tmp_path):
+    values = np.array([[5000, 1e-7], [4000, 3e-7], [1, 2]], np.float32)
+    path = str(tmp_path / "clip")
+    clip_file.write(path, values, 1, is_silent=False, exact=True)
+    np.testing.assert_array_equal(clip_file.read_frames(path, clip_file.read_header(path), 1, 3), values[1:])
+
+
+def test_features_that_would_not_fit_are_refused_before_extraction(tmp_path, monkeypatch):
+    path = write_wav(tmp_path / "a.wav", tone(440))
+    usage = shutil.disk_usage(tmp_path)._replace(free=2000)  # A second takes 63 frames of 64 B.
+    monkeypatch.setattr(shutil, "disk_usage", lambda folder: usage)
+    with pytest.raises(InputError, match="make room"):
+        extracted([path])
+    assert extracted([Stretch(path, 0, 0.25)]) == 1
 
 
 def test_bad_files_are_reported_together_and_good_ones_kept(tmp_path):
