@@ -5,6 +5,7 @@ from asc_keras.models.compact import compact_cnn
 from asc_keras.models.cpmobile import cp_mobile
 from asc_keras.models.dcase2020 import dcase2020_baseline
 from asc_keras.models.dcase2021 import dcase2021_baseline, dcase2022_baseline
+from asc_keras.models.frame_cnn import frame_cnn
 from asc_keras.models.openl3 import openl3_audio
 from asc_keras.models.registry import MODELS
 from asc_keras.models.resnet import cbam_resnet18, imagenet_resnet18
@@ -20,6 +21,7 @@ __all__ = [
     "dcase2020_baseline",
     "dcase2021_baseline",
     "dcase2022_baseline",
+    "frame_cnn",
     "imagenet_resnet18",
     "openl3_audio",
     "tf_sepnet",
