@@ -10,6 +10,7 @@ from typing import BinaryIO
 import av
 import numpy as np
 from av.container import InputContainer
+from av.stream import Disposition
 
 from asc_keras.audio.completeness import cut_short
 from asc_keras.audio.source import BLOCK_FRAMES, Encoding, Source
@@ -24,7 +25,6 @@ _OPTIONS = {
 }
 # FFmpeg guesses these from a suffix or a byte or two, and then guesses their sample rate.
 _HEADERLESS_FORMATS = ("alaw", "amrnb", "amrwb", "ea_cdata", "g729", "gsm", "mulaw", "s16le", "s8", "u16le", "u8")
-_DEFAULT_DISPOSITION = 1
 _SLACK_SECONDS = 0.25  # Headers count the encoder's padding too.
 _MOST_DAMAGED_SHARE = 0.02
 _DAMAGE_WORTH_NAMING_SECONDS = 0.1  # The seam between two joined files costs less.
@@ -36,12 +36,12 @@ def opened(raw: BufferedReader) -> Iterator[Source]:
     try:
         with _open_container(raw) as container:
             track = _default_track(container)
-            codec = track.codec_context.codec
+            decoder = track.codec_context
             encoding = Encoding(
-                codec=codec.canonical_name if codec.lossy else "lossless",
-                sample_rate=track.rate,
+                codec=decoder.codec.canonical_name if decoder.codec.lossy else "lossless",
+                sample_rate=decoder.sample_rate,
                 seconds=_stated_seconds(container, track),
-                channels=track.layout.nb_channels,
+                channels=decoder.layout.nb_channels,
                 track=container.streams.audio.index(track),
             )
             yield encoding, _float_blocks(_frames(raw, container, track), encoding.sample_rate)
@@ -63,11 +63,11 @@ def _default_track(container: InputContainer) -> av.AudioStream:
         raise InputError("cannot be decoded (it has no header); convert it to WAV or remove it")
     if not container.streams.audio:
         raise InputError("has no audio track; remove it")
-    decodable = [track for track in container.streams.audio if track.codec_context is not None and track.rate]
+    decodable = [track for track in container.streams.audio if track.codec_context and track.codec_context.sample_rate]
     if not decodable:
         raise InputError("cannot be decoded (unknown codec); export it again or remove it")
     for track in decodable:
-        if track.disposition & _DEFAULT_DISPOSITION:
+        if Disposition.default in track.disposition:
             return track
     return decodable[0]
 
