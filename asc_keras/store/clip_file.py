@@ -21,6 +21,7 @@ _HEADER = struct.Struct("<IIdffQ")
 _FOOTER = struct.Struct("<?I")
 _FIXED_POINT = np.dtype("<u2")
 _FLOAT = np.dtype("<f4")
+_READ_BINARY = os.O_RDONLY | getattr(os, "O_BINARY", 0)  # Windows would otherwise translate line ends.
 _VALUES_AT_ONCE = 2**19  # A long clip is converted and checked in pieces, so that it is never copied whole.
 
 
@@ -47,7 +48,7 @@ class Header(NamedTuple):
 
     @property
     def dtype(self) -> np.dtype:
-        return stored_dtype(exact=self.step == 0)
+        return _FLOAT if self.step == 0 else _FIXED_POINT
 
     @property
     def file_bytes(self) -> int:
@@ -61,8 +62,12 @@ class Header(NamedTuple):
         return _HEADER.pack(self.frames, self.bands, self.seconds, self.lowest, self.step, self.checksum)
 
     def packed_footer(self) -> bytes:
-        silence_flag = b"\1" if self.is_silent else b"\0"
-        return _FOOTER.pack(self.is_silent, zlib.crc32(self.packed() + silence_flag))
+        return _FOOTER.pack(self.is_silent, _footer_checksum(self.packed(), self.is_silent))
+
+
+def _footer_checksum(packed_header: bytes, is_silent: bool | None) -> int:
+    silence_flag = b"\1" if is_silent else b"\0"
+    return zlib.crc32(packed_header + silence_flag)
 
 
 def stored_dtype(*, exact: bool) -> np.dtype:
@@ -109,21 +114,25 @@ def add_footer(path: str, header: Header) -> None:
 def read_header(path: str) -> Header | None:
     """Return a file's header, or None if it is missing or its size, header or footer is wrong. No value is read."""
     try:
-        with open(path, "rb", buffering=0) as file:
-            header = Header(*_HEADER.unpack(file.read(_HEADER.size)))
-            end_of_values = header.offset_of(header.frames)
-            size = file.seek(0, os.SEEK_END)
-            if size == end_of_values:
-                return header if header.frames else None
-            if size != end_of_values + _FOOTER.size:
-                return None
-            file.seek(end_of_values)
-            footer = file.read(_FOOTER.size)
-            is_silent, _ = _FOOTER.unpack(footer)
-    except (FileNotFoundError, struct.error):
+        descriptor = os.open(path, _READ_BINARY)  # This runs for every clip at start-up, and `open` is slower.
+    except FileNotFoundError:
         return None
-    header = header._replace(is_silent=is_silent)
-    return header if footer == header.packed_footer() else None
+    try:
+        packed_header = os.read(descriptor, _HEADER.size)
+        if len(packed_header) < _HEADER.size:
+            return None
+        footer_offset = os.lseek(descriptor, -_FOOTER.size, os.SEEK_END)
+        is_silent, footer_checksum = _FOOTER.unpack(os.read(descriptor, _FOOTER.size))
+    finally:
+        os.close(descriptor)
+
+    header = Header(*_HEADER.unpack(packed_header), is_silent)
+    end_of_values = header.offset_of(header.frames)
+    if end_of_values == footer_offset and footer_checksum == _footer_checksum(packed_header, is_silent):
+        return header
+    if end_of_values == footer_offset + _FOOTER.size and header.frames:  # It has no footer.
+        return header._replace(is_silent=None)
+    return None
 
 
 def has_intact_values(path: str, header: Header) -> bool:

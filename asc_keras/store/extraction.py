@@ -98,19 +98,22 @@ def _stamp_of(path: PathLike) -> str | None:
         return None
 
 
-def check_unmarked(front_end: FrontEnd, entry: tuple[PathLike, str, Header]) -> Header | None:
+def check_unmarked(front_end: FrontEnd, recording: PathLike, target: str) -> Header | None:
     """Add the footer to a file that version 0.1.0 wrote, if its features are still right.
 
     That version always averaged the channels of the first track, which gives silence where they cancel.
 
     Args:
         front_end: The store's front end.
-        entry: The recording, the path of its file in the store, and that file's header.
+        recording: The file that the features come from.
+        target: The path of their file in the store.
 
     Returns:
         The completed header, or None if the recording must be extracted again.
     """
-    recording, path, header = entry
+    header = clip_file.read_header(target)
+    if header is None:
+        return None
     if front_end.is_precomputed(recording):
         header = header._replace(is_silent=False)
     elif audio.is_plain_mix(recording):
@@ -118,7 +121,7 @@ def check_unmarked(front_end: FrontEnd, entry: tuple[PathLike, str, Header]) -> 
     else:
         return None
     with suppress(OSError):  # In a store that cannot be written to, the check is repeated next time.
-        clip_file.add_footer(path, header)
+        clip_file.add_footer(target, header)
     return header
 
 

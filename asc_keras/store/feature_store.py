@@ -4,9 +4,11 @@ import math
 import os
 import shutil
 import threading
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import xxhash
@@ -29,6 +31,15 @@ _STRETCHES_SAMPLED = 100
 _repair_lock = threading.Lock()
 
 
+class _Unopened(NamedTuple):
+    """A clip that cannot be served yet. Its file may be whole, and only lack the footer."""
+
+    target: str
+    stretch: Stretch
+    audio_hash: str
+    has_file: bool
+
+
 class FeatureStore:
     """One front end's features under `ASC_KERAS_CACHE`. Most callers want a `ClipSet`, which is built on it.
 
@@ -43,11 +54,11 @@ class FeatureStore:
     def __init__(self, front_end: FrontEnd) -> None:
         self._front_end = front_end
         self._root = cache_folder() / FOLDER
-        self._folders: dict[float, Path] = {}  # By the length to which audio is looped.
-        self._stretches: dict[str, dict[str, Stretch]] = {}  # By the recording's hash, then by the stored file's path.
-        self._clips: dict[str, StoredClip] = {}  # By the stored file's path.
+        self._folders: dict[float, str] = {}  # By the length to which audio is looped.
+        self._clips: dict[str, StoredClip] = {}  # By the stored file's path, which is called its target here.
+        self._clips_cut_from: dict[str, list[StoredClip]] = defaultdict(list)  # By the recording's hash.
         self._has_reported_damage = False
-        self.folder = self._folder_for(least_seconds=0)
+        self.folder = Path(self._folder_for(least_seconds=0))
         self.extracted = 0
 
     def clips(self, sources: Sequence[PathLike | Stretch]) -> list[StoredClip]:
@@ -63,89 +74,90 @@ class FeatureStore:
         stretches = [source if isinstance(source, Stretch) else Stretch(source) for source in sources]
         hashes = content_hashes([stretch.path for stretch in stretches])
         targets: list[str | InputError] = []
-        wanted: dict[str, str] = {}  # The recording's hash, by the stored file's path.
+        unopened = []
         for stretch, audio_hash in zip(stretches, hashes, strict=True):
             if isinstance(audio_hash, InputError):
                 targets.append(audio_hash)
                 continue
-            target = self._path_for(audio_hash, stretch)
+            target = self._target_for(audio_hash, stretch)
             targets.append(target)
-            wanted[target] = audio_hash
-            self._stretches.setdefault(audio_hash, {})[target] = stretch
-
-        missing = self._open_stored(wanted)
-        failures = self._extract(missing)
-        results: list[StoredClip | InputError] = []
-        for target in targets:
-            if isinstance(target, InputError):
-                results.append(target)
-            elif target in failures:
-                results.append(failures[target])
+            header = clip_file.read_header(target)
+            if header and header.is_silent is not None:
+                self._remember(target, stretch, audio_hash, header)
             else:
-                results.append(self._clips[target])
+                unopened.append(_Unopened(target, stretch, audio_hash, has_file=header is not None))
+
+        failures = self._extract(self._check_unmarked(unopened))
+        results: list[StoredClip | InputError] = []
+        for outcome in targets:
+            if isinstance(outcome, InputError):
+                results.append(outcome)
+            elif outcome in failures:
+                results.append(failures[outcome])
+            else:
+                results.append(self._clips[outcome])
         return results_or_raise(results)
 
     def _key_for(self, least_seconds: float) -> str:
         key = self._front_end.store_key()
         return f"{key} looped to {float(least_seconds)} s" if least_seconds else key
 
-    def _folder_for(self, least_seconds: float) -> Path:
+    def _folder_for(self, least_seconds: float) -> str:
         if least_seconds not in self._folders:
-            self._folders[least_seconds] = self._root / xxhash.xxh3_64_hexdigest(self._key_for(least_seconds).encode())
+            key_hash = xxhash.xxh3_64_hexdigest(self._key_for(least_seconds).encode())
+            self._folders[least_seconds] = str(self._root / key_hash)
         return self._folders[least_seconds]
 
-    def _path_for(self, audio_hash: str, stretch: Stretch) -> str:
+    def _target_for(self, audio_hash: str, stretch: Stretch) -> str:
         name = audio_hash
         if not stretch.is_whole_file:
             times = f"{float(stretch.start)} {float(stretch.end)}"
             name += "-" + xxhash.xxh3_64_hexdigest(times.encode())
         return f"{self._folder_for(stretch.least_seconds)}{os.sep}{audio_hash[:2]}{os.sep}{name}"
 
-    def _remember(self, target: str, audio_hash: str, header: Header) -> None:
+    def _remember(self, target: str, stretch: Stretch, audio_hash: str, header: Header) -> None:
         if target in self._clips:
             self._clips[target].header = header
-        else:
-            self._clips[target] = StoredClip(target, audio_hash, header, self._repair)
+            return
+        self._clips[target] = StoredClip(target, stretch, audio_hash, header, self._repair)
+        if not stretch.is_whole_file:
+            self._clips_cut_from[audio_hash].append(self._clips[target])
 
-    def _open_stored(self, wanted: dict[str, str]) -> list[Job]:
-        """Open the wanted files that are in the store, and return a job for each recording that lacks any."""
-        headers = {target: clip_file.read_header(target) for target in wanted}
-        unmarked = [
-            (self._stretches[wanted[target]][target].path, target, header)
-            for target, header in headers.items()
-            if header and header.is_silent is None
-        ]
-        check = partial(extraction.check_unmarked, self._front_end)
-        for (_, target, _), result in zip(unmarked, map_on_all_cores("checking", check, unmarked), strict=True):
-            headers[target] = result if isinstance(result, Header) else None
+    def _check_unmarked(self, unopened: list[_Unopened]) -> list[_Unopened]:
+        """Open the files of version 0.1.0 that are still right, and return the clips that must be extracted."""
 
-        jobs: dict[str, Job] = {}
-        for target, header in headers.items():
-            audio_hash = wanted[target]
-            if header:
-                self._remember(target, audio_hash, header)
+        def check(clip: _Unopened) -> Header | None:
+            return extraction.check_unmarked(self._front_end, clip.stretch.path, clip.target)
+
+        missing = [clip for clip in unopened if not clip.has_file]
+        unmarked = [clip for clip in unopened if clip.has_file]
+        for clip, result in zip(unmarked, map_on_all_cores("checking", check, unmarked), strict=True):
+            if isinstance(result, Header):
+                self._remember(clip.target, clip.stretch, clip.audio_hash, result)
             else:
-                job = jobs.setdefault(audio_hash, Job(audio_hash, {}))
-                job.stretches[target] = self._stretches[audio_hash][target]
-        return list(jobs.values())
+                missing.append(clip)
+        return missing
 
-    def _extract(self, jobs: list[Job]) -> dict[str, InputError]:
-        """Do the jobs on all cores, and return the error for each path in the store that could not be written."""
-        if not jobs:
+    def _extract(self, missing: list[_Unopened]) -> dict[str, InputError]:
+        """Extract clips on all cores, and return the error for each target that could not be written."""
+        if not missing:
             return {}
-        stretches = [stretch for job in jobs for stretch in job.stretches.values()]
-        for least_seconds in {stretch.least_seconds for stretch in stretches}:
-            write_text(self._folder_for(least_seconds) / KEY_FILE, self._key_for(least_seconds))
-        self._check_room(stretches)
+        by_recording: dict[str, dict[str, Stretch]] = defaultdict(dict)
+        for clip in missing:
+            by_recording[clip.audio_hash][clip.target] = clip.stretch
+        jobs = [Job(audio_hash, stretches) for audio_hash, stretches in by_recording.items()]
+        for least_seconds in {clip.stretch.least_seconds for clip in missing}:
+            write_text(Path(self._folder_for(least_seconds), KEY_FILE), self._key_for(least_seconds))
+        self._check_room([stretch for job in jobs for stretch in job.stretches.values()])
 
         work = partial(extraction.extract, self._front_end)
         failures = {}
         for job, result in zip(jobs, map_on_all_cores("features", work, jobs, self._front_end.workers), strict=True):
+            if isinstance(result, InputError):
+                failures.update(dict.fromkeys(job.stretches, result))
+                continue
             for target, stretch in job.stretches.items():
-                if isinstance(result, InputError):
-                    failures[target] = result
-                    continue
-                self._remember(target, job.audio_hash, result[target])
+                self._remember(target, stretch, job.audio_hash, result[target])
                 if not stretch.least_seconds:
                     self.extracted += 1
         return failures
@@ -174,21 +186,17 @@ class FeatureStore:
         return min(values_per_second * stretch.stated_seconds, whole_file)
 
     def _repair(self, clip: StoredClip) -> None:
-        """Extract a damaged clip again, together with any other damaged clips of its recording."""
+        """Extract a damaged clip again, together with any other damaged stretches of its recording."""
         with _repair_lock:
             if clip.is_intact():  # Another thread has just repaired it.
                 return
-            damaged = {
-                target: stretch
-                for target, stretch in self._stretches[clip.audio_hash].items()
-                if target in self._clips and not self._clips[target].is_intact()
-            }
-            job = Job(clip.audio_hash, damaged)
             if not self._has_reported_damage:
                 logger.warning(
-                    f"{job.recording}: its stored features are damaged or gone; "
+                    f"{clip.stretch.path}: its stored features are damaged or gone; "
                     "they are extracted again, as any others will be"
                 )
                 self._has_reported_damage = True
+            damaged = [clip, *(other for other in self._clips_cut_from[clip.audio_hash] if not other.is_intact())]
+            job = Job(clip.audio_hash, {other.path: other.stretch for other in damaged})
             for target, header in extraction.extract(self._front_end, job).items():
-                self._remember(target, clip.audio_hash, header)
+                self._clips[target].header = header

@@ -7,6 +7,7 @@ import numpy as np
 
 from asc_keras.common.errors import InputError
 from asc_keras.store import clip_file
+from asc_keras.store.extraction import Stretch
 
 
 @dataclass(slots=True, eq=False)
@@ -17,12 +18,14 @@ class StoredClip:
 
     Attributes:
         path: The file in the store.
+        stretch: The audio that the features come from.
         audio_hash: The hash of the whole recording's content.
         header: The shape, length and checksum that the file states.
         repair: Writes the file again, and sets `header` anew.
     """
 
     path: str
+    stretch: Stretch
     audio_hash: str
     header: clip_file.Header
     repair: Callable[["StoredClip"], None] = field(repr=False)
