@@ -11,6 +11,7 @@ from asc_keras.training.hooks.quantization import QuantizationAware, Quantizatio
 from asc_keras.training.hooks.tensorboard import TensorBoardLog
 from asc_keras.training.loop import assist, train
 from asc_keras.training.losses import LOSSES, cross_entropy, focal
+from asc_keras.training.memory import check_memory
 from asc_keras.training.normalization import SettleStatistics, settle_statistics
 from asc_keras.training.optimizers import OPTIMIZERS
 from asc_keras.training.random_state import keeping_random_state
@@ -34,6 +35,7 @@ __all__ = [
     "Trained",
     "assist",
     "check_callbacks",
+    "check_memory",
     "constant",
     "cosine",
     "cosine_restarts",

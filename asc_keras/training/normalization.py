@@ -1,6 +1,7 @@
 """Taking batch normalisation's statistics afresh."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -12,7 +13,7 @@ from asc_keras.models.tracing import all_layers
 
 
 class StatisticsSettler:
-    """`settle_statistics` for one model, traced once however often it is called."""
+    """Does `settle_statistics` for one model, which it traces only once however often it is called."""
 
     def __init__(self, model: keras.Model) -> None:
         self._layers = [
@@ -26,26 +27,41 @@ class StatisticsSettler:
             model(features, training=True)
             return [tf.stack([layer.moving_mean.value, layer.moving_variance.value]) for layer in self._layers]
 
-        self._traced = cache(lambda shape: batch_statistics.get_concrete_function(tf.TensorSpec((None, *shape))))
+        @cache
+        def traced_for(example_shape: tuple[int, ...]) -> Any:
+            return batch_statistics.get_concrete_function(tf.TensorSpec((None, *example_shape)))
+
+        self._traced_for = traced_for
 
     def __call__(self, batches: Iterable[np.ndarray]) -> None:
         if not self._layers:
             return
+        batch_sizes = []
+        statistics_by_batch = []
+        with self._without_momentum():
+            for features in batches:
+                batch_statistics = self._traced_for(features.shape[1:])
+                statistics_by_batch.append(batch_statistics(tf.constant(features, tf.float32)))
+                batch_sizes.append(len(features))
+        for position, layer in enumerate(self._layers):
+            of_layer = np.asarray([statistics[position] for statistics in statistics_by_batch], np.float64)
+            means, variances = of_layer[:, 0], of_layer[:, 1]  # Each is (batches, channels).
+            mean = np.average(means, axis=0, weights=batch_sizes)
+            variance = np.average(variances + (means - mean) ** 2, axis=0, weights=batch_sizes)
+            layer.moving_mean.assign(mean)
+            layer.moving_variance.assign(variance)
+
+    @contextmanager
+    def _without_momentum(self) -> Iterator[None]:
+        """Make the moving statistics those of the last batch alone."""
         momenta = [layer.momentum for layer in self._layers]
         for layer in self._layers:
-            layer.momentum = 0.0  # The moving statistics are then the last batch's own.
+            layer.momentum = 0.0
         try:
-            sizes, statistics = zip(
-                *((len(x), self._traced(x.shape[1:])(tf.constant(x, tf.float32))) for x in batches), strict=True
-            )
+            yield
         finally:
             for layer, momentum in zip(self._layers, momenta, strict=True):
                 layer.momentum = momentum
-        for layer, by_batch in zip(self._layers, zip(*statistics, strict=True), strict=True):
-            means, variances = np.asarray(by_batch, np.float64).swapaxes(0, 1)
-            mean = np.average(means, axis=0, weights=sizes)
-            layer.moving_mean.assign(mean)
-            layer.moving_variance.assign(np.average(variances + (means - mean) ** 2, axis=0, weights=sizes))
 
 
 def settle_statistics(model: keras.Model, batches: Iterable[np.ndarray]) -> None:
@@ -53,12 +69,16 @@ def settle_statistics(model: keras.Model, batches: Iterable[np.ndarray]) -> None
 
     The moving averages trail the weights by a hundred steps or so. After a short run they are so far off
     that a model which has learnt its task tests near chance.
+
+    Args:
+        model: It is changed in place. Layers that are not trainable keep their statistics.
+        batches: Arrays of `(examples, bands, frames, channels)`, without augmentation.
     """
     StatisticsSettler(model)(batches)
 
 
 class SettleStatistics(keras.callbacks.Callback):
-    """`settle_statistics` within `fit`: before each validation, and at the end.
+    """A callback for Keras' `fit` that calls `settle_statistics` before each validation, and at the end.
 
     Args:
         batches: Gives batches of training features each time it is called, as `TrainingBatches.plain_features` does.

@@ -1,4 +1,8 @@
 import json
+import os
+import socket
+import subprocess
+import sys
 from dataclasses import replace
 
 import keras
@@ -115,3 +119,43 @@ def test_divergence_stops_the_run_and_keeps_the_last_good_epoch(tones, tmp_path)
     with pytest.raises(CheckFailed, match="diverged in epoch 2"):
         train(recipe, batches_of(tones), tmp_path, Hardware("CPU"))
     assert len(pd.read_csv(tmp_path / "history.csv")) == 1
+
+
+ON_TWO_HOSTS = """
+import pathlib, runpy, sys
+sys.path.append(str(pathlib.Path(sys.argv[1]).parents[1]))
+globals().update(runpy.run_path(sys.argv[1]))
+from asc_keras.training import Hook, assist
+
+class Counting(Hook):
+    def initialize_weights(self, model, batches):
+        model.set_weights([np.full_like(weights, 0.5) for weights in model.get_weights()])
+
+    def on_epoch_end(self, epoch, logs):
+        print(self.model.get_weights()[0].sum())
+
+stopping = keras.callbacks.EarlyStopping("loss", min_delta=100, patience=1, restore_best_weights=True)
+recipe = replace(RECIPE, epochs=50, hooks=[Counting(), stopping, keras.callbacks.CSVLogger("log.csv")])
+hardware, batches = Hardware.choose("cpu", "float32"), batches_of(sys.argv[2])
+train(recipe, batches, ".", hardware) if hardware.is_chief else assist(recipe, batches, hardware)
+"""
+
+
+def test_the_chiefs_first_weights_and_its_decision_to_stop_reach_the_other_host(tones, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as one, socket.create_server(("127.0.0.1", 0)) as other:
+        cluster = {"worker": [f"127.0.0.1:{server.getsockname()[1]}" for server in (one, other)]}
+    hosts = []
+    for index in range(2):
+        (tmp_path / str(index)).mkdir()
+        config = json.dumps({"cluster": cluster, "task": {"type": "worker", "index": index}})
+        command = [sys.executable, "-c", ON_TWO_HOSTS, __file__, tones]
+        options = {"cwd": tmp_path / str(index), "env": os.environ | {"TF_CONFIG": config}}
+        hosts.append(subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **options))
+    try:
+        chiefs_sums, others_sums = (host.communicate(timeout=300)[0].split() for host in hosts)
+    finally:
+        for host in hosts:
+            host.kill()
+    assert [host.returncode for host in hosts] == [0, 0]
+    assert (len(chiefs_sums), others_sums) == (2, chiefs_sums)
+    assert not list((tmp_path / "1").iterdir())

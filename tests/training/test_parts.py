@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import keras
 import numpy as np
 import pytest
@@ -5,8 +7,9 @@ from helpers import noise
 from hypothesis import given
 from hypothesis import strategies as st
 
+from asc_keras import InputError, models
 from asc_keras.layers import DSCUnit
-from asc_keras.training import cosine, cosine_restarts, focal, settle_statistics
+from asc_keras.training import Hardware, Recipe, check_memory, cosine, cosine_restarts, focal, memory, settle_statistics
 
 
 def test_focal_loss_by_hand_for_plain_and_mixed_labels():
@@ -47,3 +50,24 @@ def test_settled_statistics_are_those_of_all_the_batches_together():
     np.testing.assert_allclose(norm.moving_mean, together.mean((0, 1, 2)), rtol=1e-5)
     np.testing.assert_allclose(norm.moving_variance, together.var((0, 1, 2)), rtol=1e-5)
     assert norm.momentum == 0.99
+
+
+def test_a_warm_up_in_steps_is_keras_own_whatever_the_length_of_an_epoch():
+    recipe = Recipe(None, None, None, lambda epoch: cosine(epoch, 30, 0.1), epochs=30, warmup_steps=20)
+    for steps in (2, 7):
+        theirs = keras.optimizers.schedules.CosineDecay(0.0, 30 * steps - 20, warmup_target=0.1, warmup_steps=20)
+        for step in range(0, 30 * steps, 3):
+            assert recipe.learning_rate_at(step / steps, steps) == pytest.approx(float(theirs(step)), abs=1e-7)
+    with pytest.raises(InputError, match="warm-up of its own"):
+        Recipe(None, None, None, lambda epoch: cosine(epoch, 30, 0.1, warmup_epochs=1), epochs=30, warmup_steps=20)
+
+
+def test_batches_of_ten_minutes_are_refused_with_an_estimate_and_those_of_a_minute_pass(monkeypatch):
+    def batches(frames):
+        return SimpleNamespace(examples_per_epoch=64, steps_per_epoch=2, example_shape=(64, frames, 1))
+
+    monkeypatch.setattr(memory, "memory_limit", lambda: 8 * 10**9)
+    model = models.compact_cnn((64, None, 1), 3)
+    check_memory(model, batches(2584), Hardware("CPU"))
+    with pytest.raises(InputError, match=r"about \d+\.\d GB .* 8.0 GB here; lower clip_seconds or training.batch_size"):
+        check_memory(model, batches(25840), Hardware("CPU"))
