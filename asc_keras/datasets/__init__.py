@@ -1,13 +1,18 @@
-"""Labelled recordings as a table, and honest splits of it.
+"""Labelled recordings as a table of clips, and splits of it that do not leak.
 
-A table of clips is a `pandas.DataFrame` of text with the columns `filename` (absolute), `label`, `device`,
-`group`, `fold` and `split`. What is not known is "".
+A clip is a recording, or a stretch of one. A table of clips is a `pandas.DataFrame` with these columns:
+
+- `filename`: the absolute path of the recording.
+- `start`, `end`: the stretch in seconds, or NaN for the whole file.
+- `label`, `device`, `group`, `fold`, `split`: text, or "" where it is not known.
+- `published`: the name of a public data set, on rows whose fold or side is its publisher's.
 """
 
+from asc_keras.datasets.checks import check_trainable
 from asc_keras.datasets.published import PUBLISHED
 from asc_keras.datasets.sources import SYNTHETIC, load, unlabelled, with_training_list
 from asc_keras.datasets.splits import check_can_split, folds, given_split, has_split, leakage_groups, split
-from asc_keras.datasets.surveying import Survey, survey
+from asc_keras.datasets.surveying import Survey, sound_lies_above, survey
 from asc_keras.datasets.unpacking import download
 
 __all__ = [
@@ -15,12 +20,14 @@ __all__ = [
     "SYNTHETIC",
     "Survey",
     "check_can_split",
+    "check_trainable",
     "download",
     "folds",
     "given_split",
     "has_split",
     "leakage_groups",
     "load",
+    "sound_lies_above",
     "split",
     "survey",
     "unlabelled",

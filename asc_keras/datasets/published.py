@@ -10,6 +10,8 @@ class Published:
     """Zip archives that unpack into one folder.
 
     Attributes:
+        licence: The terms of use, and whom to credit.
+        archives: Where each archive is, with its checksum.
         contents: GitHub's archives of one commit differ from time to time, so they have no checksum. They are
             checked by a pattern of members, and the MD5 of those members' content in order of name.
     """
@@ -26,7 +28,7 @@ _TAU_LICENCE = (
 
 
 def _tau(edition: str, record: int, md5s: str) -> Published:
-    """The sums are of `doc`, `meta`, and then each part of the audio."""
+    """Describe an edition of TAU. `md5s` are those of `doc`, `meta`, and then each part of the audio."""
     sums = md5s.split()
     parts = ["doc", "meta", *(f"audio.{number}" for number in range(1, len(sums) - 1))]
     url = f"https://zenodo.org/record/{record}/files/TAU-urban-acoustic-scenes-{edition}-development"

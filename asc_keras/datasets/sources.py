@@ -1,86 +1,139 @@
-"""Whatever `--data` names, as a table of clips."""
+"""Reading whatever is given as data into a table of clips."""
 
 import re
 from pathlib import Path, PurePath
 
 import pandas as pd
 
-from asc_keras import audio
 from asc_keras.common.errors import InputError, abbreviate, error_context
 from asc_keras.common.files import PathLike
-from asc_keras.datasets.folders import read_class_folders
-from asc_keras.datasets.lists import read_list
+from asc_keras.common.messages import logger
+from asc_keras.datasets import checks
+from asc_keras.datasets.groups import with_groups
+from asc_keras.datasets.layouts import LAYOUTS
+from asc_keras.datasets.layouts.tau import UNLABELLED_LIST
 from asc_keras.datasets.names import with_known_names
+from asc_keras.datasets.reading.list_files import read_list
+from asc_keras.datasets.reading.source import Source
+from asc_keras.datasets.stretches import with_one_label_each
 from asc_keras.datasets.synthetic import synthetic_scenes
-from asc_keras.datasets.tau import UNLABELLED_LIST, is_tau, read_tau
+from asc_keras.datasets.table import has_stretches
 
 SYNTHETIC = "<synthetic>"
 
-_ESC50_LIST = "meta/esc50.csv"
-
 
 def load(data: PathLike, *, suffix: str | None = None, unlabelled_class: str | None = None) -> pd.DataFrame:
-    """The clips of a TAU or ESC-50 folder, a folder of class folders, a list file, or `"<synthetic>"`.
-
-    The columns are text: `filename`, `label`, `device`, `group`, `fold` and `split`, with "" for what is not known.
+    """Return the table of clips of some labelled recordings. Whatever is left out is counted and named in the log.
 
     Args:
-        suffix: Take the files of precomputed features that have this suffix in place of the recordings' own.
+        data: A folder of class folders, a list file, recordings with Audacity or Raven labels, the folder of a TAU,
+            TUT, ESC-50 or UrbanSound8K data set, or `"<synthetic>"` for the demo's data.
+        suffix: Use the files of precomputed features that have this suffix, such as ".npy", in place of recordings.
+        unlabelled_class: The class of the time between labelled stretches. Without it, that time is not used.
+
+    Returns:
+        A row for each clip. `filename` is absolute. `start` and `end` are seconds, or NaN for a whole file. `label`,
+        `device`, `group`, `fold`, `split` and `published` are text, with "" for what is not known.
+
+    Raises:
+        InputError: If the data cannot be read, or could be read in more than one way.
+
+    Example:
+        >>> clips = load("recordings")
+        >>> sorted(set(clips.label))
+        ['=low', 'NA', 'mid, café']
     """
     path = synthetic_scenes() if data == SYNTHETIC else _existing(data)
-    if not path.is_dir():
-        clips = read_list(path)
-    elif is_tau(path):
-        clips = read_tau(path)
-    elif (path / _ESC50_LIST).is_file():
-        clips = read_list(path / _ESC50_LIST, path / "audio", label_column="category").assign(published="ESC")
-    else:
-        clips = read_class_folders(path, [suffix] if suffix else audio.SUFFIXES)
-    if suffix:
-        clips["filename"] = clips.filename.str.replace(r"\.\w+$", suffix, regex=True)
+    source = Source(path, suffix)
+    layout = next(layout for layout in LAYOUTS if layout.matches(source))
+    clips = layout.read(source)
+    if data == SYNTHETIC:
+        clips["published"] = "synthetic"
+
+    is_split_of_a_run = path.name == "split.csv" and path.with_name("run.json").is_file()
+    if is_split_of_a_run:  # It already lists the unlabelled time that the run used.
+        unlabelled_class = None
     with error_context(path):
-        _check_names(clips)
-    return with_known_names(clips)
+        if suffix:
+            clips = _with_suffix(clips, suffix)
+        checks.check_file_names(clips.filename.tolist())
+        clips = with_groups(with_known_names(clips))
+        if has_stretches(clips) or not all(clips.label.tolist()):
+            _check_unlabelled_class(unlabelled_class, suffix)
+            clips = with_one_label_each(clips, unlabelled_class)
+        elif unlabelled_class is not None:
+            logger.info(f"{path}: has only whole files, so no unlabelled time is added to {unlabelled_class}")
+        checks.check_spellings(clips)
+        if not is_split_of_a_run:  # A trained model's classes stand, whatever they are called.
+            checks.check_single_labels(clips.label.unique().tolist())
+    return clips
 
 
 def unlabelled(data: PathLike) -> list[Path]:
-    """The recordings of a TAU evaluation set, a list file or any folder."""
+    """Return the recordings of a TAU evaluation set, a list file or any folder, in the order to submit them in.
+
+    Raises:
+        InputError: If a folder has no recordings, or two of one name.
+    """
     path = _existing(data)
     if path.is_file():
-        return list(map(Path, read_list(path, label_column=None).filename))
+        return _listed_files(path)
     if (path / UNLABELLED_LIST).is_file():
-        return list(map(Path, read_list(path / UNLABELLED_LIST, path, label_column=None).filename))
-    files = sorted(audio.find(path), key=lambda each: (len(each.name), each.name))  # 2.wav before 10.wav.
-    if not files or len({each.name for each in files}) < len(files):
+        return _listed_files(path / UNLABELLED_LIST, root=path)
+    source = Source(path)
+    files = sorted(source.recordings, key=lambda file: (len(file.name), file.name))  # 2.wav comes before 10.wav.
+    if not files or len({file.name for file in files}) < len(files):
         raise InputError(f"{path}: has no recordings, or two of one name; give the evaluation set's folder")
+    source.log_unused()
     return files
 
 
 def with_training_list(clips: pd.DataFrame, path: PathLike) -> pd.DataFrame:
-    """Keep only the training clips that a list names, such as a subset of DCASE 2024. Base names are matched."""
-    wanted = {PurePath(name).stem for name in read_list(_existing(path), label_column=None).filename}
+    """Return the table without the training clips that a list does not name.
+
+    Args:
+        clips: A table of clips with sides.
+        path: A list file, such as a subset of DCASE 2024. Its names are matched without folders and suffixes.
+
+    Raises:
+        InputError: If the list names a file that is not in the training split.
+    """
+    wanted = {file.stem for file in _listed_files(_existing(path))}
     stems = pd.Series([PurePath(name).stem for name in clips.filename], clips.index)
     is_training = clips.split == "train"
-    if strangers := sorted(wanted - set(stems[is_training])):
+    unknown = sorted(wanted - set(stems[is_training]))
+    if unknown:
         raise InputError(
-            f"{path}: names {abbreviate(strangers)}, which the data has not as training clips; use its own lists"
+            f"{path}: names {abbreviate(unknown)}, which are not in the training split; use the data's own lists"
         )
     return clips[~is_training | stems.isin(wanted)].reset_index(drop=True)
 
 
 def _existing(data: PathLike) -> Path:
-    if not (path := Path(data).expanduser()).exists():
-        raise InputError(f"{path}: does not exist; give a TAU folder, class folders or a list file")
+    path = Path(data).expanduser()
+    if not path.exists():
+        raise InputError(f"{path}: does not exist; give class folders, a list file or a data set's folder")
     return path
 
 
-def _check_names(clips: pd.DataFrame) -> None:
-    names = clips.filename.tolist()
-    if undecodable := [name for name in names if not name.isascii() and re.search("[\ud800-\udfff]", name)]:
-        raise InputError(f"the name of {abbreviate(undecodable)} is not UTF-8; rename it")
-    for column in ("label", "group", "device"):
-        spellings: dict[str, str] = {}
-        for name in clips[column].unique():
-            first = spellings.setdefault(" ".join(name.casefold().split()), name)
-            if first != name and "/" not in name:  # A group that is a path is spelt as the disk has it.
-                raise InputError(f"has the {column}s {first!r} and {name!r}; spell one in one way, or tell two apart")
+def _listed_files(path: Path, root: Path | None = None) -> list[Path]:
+    clips = read_list(path, root, needed=["filename"])
+    if has_stretches(clips):
+        raise InputError(f"{path}: has stretches, but only whole files can be used here; remove its start and end")
+    return [Path(name) for name in clips.filename]
+
+
+def _with_suffix(clips: pd.DataFrame, suffix: str) -> pd.DataFrame:
+    """Name each recording's file of features, which lies beside it."""
+    old_suffix = re.compile(r"\.\w+$")
+    names = [name if name.lower().endswith(suffix) else old_suffix.sub("", name) + suffix for name in clips.filename]
+    return clips.assign(filename=names)
+
+
+def _check_unlabelled_class(name: str | None, suffix: str | None) -> None:
+    if name is None:
+        return
+    if not name or name != name.strip() or not name.isprintable():
+        raise InputError(f"unlabelled_class is {name!r}; give a plain name, such as background")
+    if suffix:
+        raise InputError(f"unlabelled_class needs recordings, not {suffix} files; list that class's stretches instead")

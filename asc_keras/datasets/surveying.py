@@ -1,87 +1,206 @@
 """A look at the data before training."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from asc_keras import audio
+from asc_keras import audio, overlap
 from asc_keras.common.errors import InputError, abbreviate
 from asc_keras.common.parallel import map_on_all_cores
 from asc_keras.common.text import table
+from asc_keras.datasets.table import clip_names, counted
 
+_SIDES = ("train", "validation", "test")
 _HEADERS_PER_CLASS = 200
-_TELLING_GAP = 0.5
+_TELLING_GAP = 0.5  # Between a class and the rest, in the share of files with one sample rate or codec.
+
+_SPECTRA_PER_CLASS = 3
+_RUMBLE_HZ = 200
+_LEAST_SHARE_ABOVE = 0.05  # Less is a recorder's own hiss.
+_LEAST_RATIO = 20  # Of the power above the band to the power in it.
 
 
 @dataclass(frozen=True)
 class Survey:
-    """`classes[label][side]` holds `files` and `minutes`; `doubts` are things that a model could learn instead."""
+    """What the data holds, and what is doubtful about it.
+
+    Attributes:
+        classes: `classes[label][side]` holds `files`, the number of clips, and their `minutes`.
+        doubts: Sentences about what could mislead a model, such as a class that was recorded differently.
+        clip_seconds: The length of the model's input, if it is known.
+        silent: The names of the clips that hold no sound.
+        overlaps: Sentences about recordings that occur more than once, if they were asked for.
+    """
 
     classes: dict[str, dict[str, dict[str, float]]]
     doubts: list[str]
+    clip_seconds: float | None = None
+    silent: list[str] = field(default_factory=list)
+    overlaps: list[str] = field(default_factory=list)
 
     def lines(self) -> list[str]:
-        sides = [
-            side for side in ("train", "validation", "test") if any(side in each for each in self.classes.values())
-        ]
-        rows = [["", *(heading for side in sides for heading in (f"{side} files", "minutes"))]]
-        for label, by_side in self.classes.items():
-            amounts = [by_side.get(side, {"files": 0, "minutes": 0}) for side in sides]
-            rows.append(
-                [label, *(cell for each in amounts for cell in (f"{each['files']:,}", f"{each['minutes']:,.1f}"))]
-            )
-        return [*table(rows), *self.doubts]
+        """Return the survey as lines of text: a table of the classes, then the remarks."""
+        sides = [side for side in _SIDES if any(side in amounts for amounts in self.classes.values())]
+        header = [""]
+        for side in sides:
+            header += [f"{side} files", "minutes"]
+        rows = [header]
+        for label, amounts in self.classes.items():
+            row = [label]
+            for side in sides:
+                amount = amounts.get(side, {"files": 0, "minutes": 0})
+                row += [f"{amount['files']:,}", f"{amount['minutes']:,.1f}"]
+            rows.append(row)
+        lines = table(rows)
+        if self.clip_seconds is not None:
+            lines.append(f"the model hears {self.clip_seconds:g} s at a time (clip_seconds)")
+        return [*lines, *self.doubts, *self.overlaps]
 
 
 def survey(
     clips: pd.DataFrame,
-    seconds: Sequence[float],
+    seconds: ArrayLike,
     *,
     band_hz: tuple[float, float] | None = None,
-    is_silent: Sequence[bool] | None = None,
+    is_silent: ArrayLike | None = None,
     clip_seconds: float | None = None,
     show_overlaps: bool = False,
 ) -> Survey:
-    """Count a split table of clips, and compare how its classes were recorded."""
+    """Count the clips of each class and side, and look for what could mislead a model.
+
+    Args:
+        clips: A table of clips with sides, as `split` returns it.
+        seconds: Each clip's length.
+        band_hz: The lowest and highest frequency that the front end hears. Classes that lie above it are named.
+        is_silent: For each clip, whether it holds no sound. Those that do not are named.
+        clip_seconds: The length of the model's input, to be shown.
+        show_overlaps: Also show which clips are the same recording, even in a published split.
+
+    Returns:
+        The counts and the remarks. `lines()` gives them as text.
+
+    Example:
+        >>> from asc_keras import datasets
+        >>> clips = datasets.load("recordings").assign(split="train")
+        >>> survey(clips, [1.0] * len(clips), clip_seconds=1).lines()[-1]
+        'the model hears 1 s at a time (clip_seconds)'
+    """
     classes: dict[str, dict[str, dict[str, float]]] = {}
-    for (label, side), rows in clips.assign(minutes=np.divide(seconds, 60)).groupby(["label", "split"]):
+    timed = clips.assign(minutes=np.asarray(seconds) / 60)
+    for (label, side), rows in timed.groupby(["label", "split"]):
         classes.setdefault(str(label), {})[str(side)] = {"files": len(rows), "minutes": float(rows.minutes.sum())}
-    sample = clips.sample(frac=1, random_state=0).groupby("label").head(_HEADERS_PER_CLASS)
-    encodings = map_on_all_cores("reading headers", audio.describe, sample.filename.tolist())
-    traits = pd.DataFrame(
-        [
-            (label, f"{each.sample_rate:,} Hz", each.codec)
-            for label, each in zip(sample.label, encodings, strict=True)
-            if not isinstance(each, InputError)  # Precomputed features have no header.
-        ],
-        columns=["label", "sample rate", "codec"],
-    )
-    give_aways = [doubt for trait in ("sample rate", "codec") for doubt in _give_aways(traits, trait)]
-    return Survey(classes, [*give_aways, *_labelled_twice(clips)])
+
+    doubts = _recording_differences(clips)
+    silent = [] if is_silent is None else clip_names(clips[np.asarray(is_silent, bool)])
+    if silent:
+        doubts.append(f"found only silence in {counted(silent, 'clip')}: {abbreviate(silent)}; check the recorder")
+    if band_hz is not None:
+        doubts += _band_doubts(clips, band_hz[1])
+    if not show_overlaps:
+        return Survey(classes, doubts + _labelled_twice(clips), clip_seconds, silent)
+    return Survey(classes, doubts, clip_seconds, silent, overlap.describe_overlaps(overlap.KnownClips.of(clips)))
+
+
+def sound_lies_above(clips: pd.DataFrame, high_hz: float) -> bool:
+    """Return whether nearly all the sound of some class lies above a frequency, as the calls of bats may.
+
+    A few recordings of each class are measured at their own sample rate. Low rumble counts for nothing either way.
+
+    Args:
+        clips: A table of clips.
+        high_hz: The highest frequency that a front end hears.
+
+    Example:
+        >>> from asc_keras import datasets
+        >>> sound_lies_above(datasets.load("recordings"), 7500)
+        False
+    """
+    return not _classes_above(clips, high_hz).empty
+
+
+def _sample(clips: pd.DataFrame, per_class: int) -> pd.DataFrame:
+    """Return the same few files of each class every time."""
+    files = clips[["filename", "label"]].drop_duplicates()
+    return files.sample(frac=1, random_state=0).groupby("label").head(per_class)
+
+
+def _band_doubts(clips: pd.DataFrame, high_hz: float) -> list[str]:
+    rates = _classes_above(clips, high_hz)
+    if rates.empty:
+        return []
+    return [
+        f"nearly all the sound of {abbreviate(rates.index)} lies above {high_hz:,.0f} Hz, where the model hears "
+        f"nothing; use log-mel features, set features.sample_rate_hz to {rates.max():.0f}, and raise features.fmax_hz "
+        "if it is set"
+    ]
+
+
+def _classes_above(clips: pd.DataFrame, high_hz: float) -> pd.Series:
+    """Return the sample rate, by label, of the classes whose recordings mostly lie above a frequency."""
+    sample = _sample(clips, _SPECTRA_PER_CLASS)
+    filenames = sample.filename.unique().tolist()
+    results = map_on_all_cores("measuring spectra", partial(_rate_if_above, high_hz=high_hz), filenames)
+    rates = {name: result for name, result in zip(filenames, results, strict=True) if isinstance(result, int)}
+    by_class = sample.filename.map(rates).groupby(sample.label)
+    return by_class.max()[by_class.count() > by_class.size() / 2]
+
+
+def _rate_if_above(filename: str, high_hz: float) -> int | None:
+    """Return a recording's sample rate if nearly all of its sound lies above a frequency."""
+    sample_rate = audio.describe(filename).sample_rate
+    if sample_rate / 2 <= high_hz:
+        return None
+    above = audio.share_in_band(filename, high_hz, math.inf)
+    if above < _LEAST_SHARE_ABOVE:
+        return None
+    within = audio.share_in_band(filename, _RUMBLE_HZ, high_hz)
+    return int(sample_rate) if above > _LEAST_RATIO * within else None
 
 
 def _labelled_twice(clips: pd.DataFrame) -> list[str]:
     if "features_hash" not in clips:
         return []
     distinct = clips.drop_duplicates(["features_hash", "label"])
-    copies = distinct[distinct.features_hash.duplicated(keep=False)].groupby("features_hash").filename
-    return [f"{abbreviate(names)} are one recording under several labels; keep one" for _, names in copies]
+    copies = distinct[distinct.features_hash.duplicated(keep=False)]
+    return [
+        f"{abbreviate(clip_names(rows))} are one recording under several labels; give it one"
+        for _, rows in copies.groupby("features_hash")
+    ]
 
 
-def _give_aways(traits: pd.DataFrame, trait: str) -> list[str]:
-    """The classes that one value of the trait sets apart from the others."""
-    counts = pd.crosstab(traits.label, traits[trait])
-    rest = counts.sum() - counts
-    own, others = (each.div(each.sum(axis=1), axis=0) for each in (counts, rest))
+def _recording_differences(clips: pd.DataFrame) -> list[str]:
+    """Describe the classes that a sample rate or a codec sets apart from the others."""
+    sample = _sample(clips, _HEADERS_PER_CLASS)
+    encodings = map_on_all_cores("reading headers", audio.describe, sample.filename.tolist())
+    labels, rates, codecs = [], [], []
+    for label, encoding in zip(sample.label, encodings, strict=True):
+        if not isinstance(encoding, InputError):  # Precomputed features have no header.
+            labels.append(label)
+            rates.append(f"{encoding.sample_rate:,} Hz")
+            codecs.append(encoding.codec)
+    if not labels:
+        return []
+    return [*_telling_values(labels, rates, "sample rate"), *_telling_values(labels, codecs, "codec")]
+
+
+def _telling_values(labels: Sequence[str], values: Sequence[str], trait: str) -> list[str]:
+    """Describe the classes in which one value is much more common than in the rest."""
+    counts = pd.crosstab(pd.Series(labels), pd.Series(values))  # (classes, values)
     doubts = []
-    for label in counts.index:
-        gaps = (own - others).loc[label]
+    for label, own_counts in counts.iterrows():
+        other_counts = counts.sum() - own_counts
+        own_shares = own_counts / own_counts.sum()
+        other_shares = other_counts / other_counts.sum()
+        gaps = own_shares - other_shares
         if gaps.max() >= _TELLING_GAP:
-            value = str(gaps.idxmax())
+            value = gaps.idxmax()
             doubts.append(
-                f"{own[value].loc[label]:.0%} of {label} is {value}, but {others[value].loc[label]:.0%} of the rest: "
+                f"{own_shares[value]:.0%} of {label} is {value}, but {other_shares[value]:.0%} of the rest: "
                 f"a model can learn the {trait} instead of the scene; record every class with the same devices"
             )
     return doubts

@@ -8,7 +8,7 @@ import pandas as pd
 import soundfile
 
 from asc_keras.common.files import atomic_write, cache_folder, write_text
-from asc_keras.datasets.tau import META, SPLIT_LISTS
+from asc_keras.datasets.layouts.tau import META, SPLIT_LISTS
 
 _VERSION = 1
 _RATE_HZ = 44100
@@ -43,7 +43,7 @@ _UNSEEN_DEVICE = "s4"
 
 
 def synthetic_scenes() -> Path:
-    """The set's folder in the cache, written on first use."""
+    """Return the folder of the demo's data in the cache, and write it there on first use."""
     folder = cache_folder() / f"synthetic-scenes-v{_VERSION}"
     if not (folder / META).exists():
         _write(folder)
@@ -70,6 +70,7 @@ def _write(folder: Path) -> None:
 
 
 def _sound(scene: _Scene, rng: np.random.Generator) -> np.ndarray:
+    """Return one take of a scene, with its own pitch, pace and colour of noise."""
     noise = _filtered(rng.standard_normal(len(_TIME)), (scene.noise_db_per_octave + rng.normal()) * _OCTAVES)
     cycle = 2 * np.pi * (scene.events_per_second * rng.lognormal(0, 0.2) * _TIME + rng.random())
     pitch_hz = scene.pitch_hz * rng.lognormal(0, 0.15) * (1 + scene.glide * np.sin(cycle))
@@ -80,6 +81,7 @@ def _sound(scene: _Scene, rng: np.random.Generator) -> np.ndarray:
 
 
 def _record(sound: np.ndarray, tilt: float, resonance: float, rng: np.random.Generator) -> np.ndarray:
+    """Return a sound as a device records it, at a random level."""
     heard = _filtered(sound, tilt * _OCTAVES + 5 * np.exp(-4 * (_OCTAVES - resonance) ** 2))
     return heard / np.abs(heard).max() * rng.uniform(0.1, 0.8)
 

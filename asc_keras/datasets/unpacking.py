@@ -9,7 +9,7 @@ from fnmatch import fnmatch
 from pathlib import Path, PurePosixPath
 
 from asc_keras.common.downloads import fetch
-from asc_keras.common.errors import CheckFailed, InputError, suggest
+from asc_keras.common.errors import CheckFailed, InputError, argument, suggest
 from asc_keras.common.files import PathLike, atomic_write
 from asc_keras.common.messages import logger
 from asc_keras.common.progress import progress_bar
@@ -33,15 +33,16 @@ def download(name: str, out: PathLike | None = None, mirror: str | None = None) 
     return download_set(PUBLISHED[name], Path(out or name), mirror)
 
 
-def download_set(data: Published, folder: Path, mirror: str | None = None) -> Path:
+def download_set(data: Published, folder: Path, mirror: str | None) -> Path:
     """Each archive is deleted once it is unpacked, and a second call goes on where the first stopped."""
     work = folder / ".download"
-    names = tuple(each.name for each in data.archives)
-    is_ours = work.is_dir() and all(each.name.startswith((*names, ".")) for each in work.iterdir())
+    names = [remote.name for remote in data.archives]
+    is_ours = work.is_dir() and all(path.name.startswith((*names, ".")) for path in work.iterdir())
     if folder.exists() and not is_ours and any(folder.iterdir()):
-        raise InputError(f"{folder}: holds other files; give a new or empty folder as --out")
+        raise InputError(f"{folder}: holds other files; give a new or empty folder as {argument('out')}")
     for remote in data.archives:
-        if not (done := work / f"{remote.name}.unpacked").exists():
+        done = work / f"{remote.name}.unpacked"
+        if not done.exists():
             archive = fetch(remote, work, mirror)
             try:
                 _unpack(archive, folder, data.contents)
@@ -55,14 +56,17 @@ def download_set(data: Published, folder: Path, mirror: str | None = None) -> Pa
 
 def _unpack(path: Path, folder: Path, contents: tuple[str, str] | None) -> None:
     with zipfile.ZipFile(path) as archive:
-        members = {_inside_top_folder(each): each for each in archive.infolist() if not each.is_dir()}
+        members = {_inside_top_folder(member): member for member in archive.infolist() if not member.is_dir()}
         if contents:
+            pattern, expected_md5 = contents
             digest = hashlib.md5(usedforsecurity=False)
-            for name in sorted(each for each in members if fnmatch(each, contents[0])):
-                digest.update(archive.read(members[name]))
-            if digest.hexdigest() != contents[1]:
+            for name in sorted(members):
+                if fnmatch(name, pattern):
+                    digest.update(archive.read(members[name]))
+            if digest.hexdigest() != expected_md5:
                 raise CheckFailed("its content does not have the known checksum")
-        if (needed := sum(each.file_size for each in members.values())) > shutil.disk_usage(folder).free:
+        needed = sum(member.file_size for member in members.values())
+        if needed > shutil.disk_usage(folder).free:
             raise InputError(f"{folder}: {path.name} needs {needed / 1e9:.1f} GB more; free some, and run again")
         for name, member in progress_bar("unpacking", members.items(), unit="file"):
             with (
@@ -74,8 +78,10 @@ def _unpack(path: Path, folder: Path, contents: tuple[str, str] | None) -> None:
 
 
 def _inside_top_folder(member: zipfile.ZipInfo) -> str:
+    """Return a member's path without the folder that holds the whole archive, unless it could escape."""
     name = PurePosixPath(member.filename)
-    leaves = name.is_absolute() or ".." in name.parts or any(mark in member.filename for mark in "\\:")
-    if leaves or stat.S_ISLNK(member.external_attr >> 16):
+    escapes = name.is_absolute() or ".." in name.parts or any(mark in member.filename for mark in "\\:")
+    is_link = stat.S_ISLNK(member.external_attr >> 16)
+    if escapes or is_link:
         raise CheckFailed(f"{member.filename} is a link or lies outside the folder")
     return "/".join(name.parts[1:] or name.parts)

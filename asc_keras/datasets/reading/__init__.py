@@ -1,0 +1,1 @@
+"""What the layouts share: readers of folders, text tables, times, and the files of annotation programs."""

@@ -1,0 +1,49 @@
+"""What people call the sides and folds of a split, in a list's cells or as folders."""
+
+import re
+from collections.abc import Iterable
+
+from asc_keras.datasets.reading.text_tables import letters
+
+_WORDS = {
+    "train": "train training trn learn learning",
+    "validation": "val valid validate validation",
+    "test": "test testing tests tst holdout heldout unseen",
+    # Which side these two mean depends on the other sides.
+    "development": "dev devel develop development",
+    "evaluation": "eval evaluate evaluation",
+}
+_MEANINGS = {word: meaning for meaning, words in _WORDS.items() for word in words.split()}
+_FILLER = r"(?:\d|audio|clips|data|files|recordings|samples|set|split|subset|wavs?)*"
+_SIDE = re.compile(f"{_FILLER}({'|'.join(_MEANINGS)}){_FILLER}")
+_FOLD = re.compile(r"(?:fold[\s_-]*)?0*(\d+)(?:[.,]0*)?", re.IGNORECASE)
+
+
+def sides_named(names: Iterable[str]) -> dict[str, str]:
+    """Return "train", "validation" or "test" for those of the names that mean a side.
+
+    Example:
+        >>> sides_named(["Dev", "eval_set", "train_station"])
+        {'Dev': 'train', 'eval_set': 'test'}
+        >>> sides_named(["train", "dev", "test"])["dev"]
+        'validation'
+    """
+    matches = {name: _SIDE.fullmatch(letters(name)) for name in names}
+    meanings = {name: _MEANINGS[match[1]] for name, match in matches.items() if match}
+    found = set(meanings.values())
+    in_context = {
+        "development": "validation" if "train" in found else "train",
+        "evaluation": "validation" if "test" in found and "validation" not in found else "test",
+    }
+    return {name: in_context.get(meaning, meaning) for name, meaning in meanings.items()}
+
+
+def fold_number(name: str) -> str:
+    """Return the number in `3`, `03`, `3.0` or `fold 3`, or "" for anything else."""
+    match = _FOLD.fullmatch(name)
+    return match[1] if match else ""
+
+
+def folds_named(names: Iterable[str]) -> dict[str, str]:
+    """Return the number of each folder that is called a fold. A bare number could be a class."""
+    return {name: fold_number(name) for name in names if name.lower().startswith("fold") and fold_number(name)}

@@ -1,0 +1,76 @@
+"""Positions in a recording, as people write them."""
+
+import math
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from asc_keras.common.errors import InputError
+
+# What the columns may be called, as `text_tables.letters` gives their headings.
+_ENDINGS = ("", "s", "sec", "secs", "seconds", "time", "times", "timesec", "timeseconds")
+START_HEADINGS = {word + ending for word in ("start", "begin", "onset") for ending in _ENDINGS}
+END_HEADINGS = {word + ending for word in ("end", "stop", "offset") for ending in _ENDINGS}
+
+_TIME = re.compile(
+    r"(?:(?:(?P<hours>\d{1,4}):)?(?P<minutes>\d{1,6}):(?=[0-5]\d(?!\d)))?"
+    r"(?P<seconds>(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d{1,2})?)\s*(?:s|sec)?",
+    re.IGNORECASE | re.ASCII,
+)
+_SURE_THOUSANDS = re.compile(r"(?<=\d)(?:[\s'\u2019](?=\d{3})|,(?=\d{3}\.)|\.(?=\d{3},))")
+_MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
+_MOST_SECONDS = 1e7  # Four months. More is a date or a count of samples.
+
+
+def parse_spans(starts: Sequence[str], ends: Sequence[str], lines: Sequence[int]) -> np.ndarray:
+    """Return `(rows, 2)` starts and ends in seconds. Both are NaN where both cells are empty.
+
+    A time is written as `83.5`, `83,5`, `1:23.5` or `0:01:23.5`. `lines` are the rows' numbers, for messages.
+    """
+    has_decimal_commas = _commas_are_decimal([*starts, *ends])
+    spans = np.full((len(lines), 2), np.nan)
+    for row, (start, end, line) in enumerate(zip(starts, ends, lines, strict=True)):
+        if not start and not end:
+            continue
+        if not start or not end:
+            raise InputError(f"line {line} has only one of its start and end; give both")
+        for cell in (start, end):
+            if not has_decimal_commas and _MAYBE_THOUSANDS.fullmatch(cell):
+                raise InputError(
+                    f"line {line} has the time {cell}, which could be {cell.replace(',', '.')} or "
+                    f"{cell.replace(',', '')} s; write it as one of those"
+                )
+        spans[row] = parse_seconds(start, line), parse_seconds(end, line)
+        if spans[row, 1] < spans[row, 0]:
+            raise InputError(f"line {line} ends at {end}, before its start at {start}; give the end, not the length")
+    return spans
+
+
+def parse_seconds(cell: str, line: int) -> float:
+    """Return one time in seconds."""
+    seconds = _seconds(cell)
+    if not seconds < _MOST_SECONDS:
+        raise InputError(f"line {line} has the time {cell!r}; give seconds or mm:ss from the start of the recording")
+    return seconds
+
+
+def is_time(cell: str) -> bool:
+    """Return whether a cell can be read as a time."""
+    return not math.isnan(_seconds(cell))
+
+
+def _seconds(cell: str) -> float:
+    match = _TIME.fullmatch(_SURE_THOUSANDS.sub("", cell))
+    if match is None:
+        return math.nan
+    minutes = 60 * int(match["hours"] or 0) + int(match["minutes"] or 0)
+    return 60 * minutes + float(match["seconds"].replace(",", "."))
+
+
+def _commas_are_decimal(cells: list[str]) -> bool:
+    """Return whether the other cells show that one such as `1,234` has a decimal comma."""
+    cells = [cell for cell in cells if cell]
+    if all("," in cell and "." not in cell for cell in cells):
+        return True
+    return any(re.search(r",\d+$", cell) and not _MAYBE_THOUSANDS.fullmatch(cell) for cell in cells)
