@@ -1,7 +1,17 @@
-"""Metrics and reports."""
+"""Scores, files of predictions, and reports."""
 
 from asc_keras.evaluation.coverage import suggest_threshold
 from asc_keras.evaluation.metrics import GroupScores, Scores, score
-from asc_keras.evaluation.outputs import predictions_table
+from asc_keras.evaluation.outputs import as_logits, predictions_table, read_logits, read_output, write_challenge_output
 
-__all__ = ["GroupScores", "Scores", "predictions_table", "score", "suggest_threshold"]
+__all__ = [
+    "GroupScores",
+    "Scores",
+    "as_logits",
+    "predictions_table",
+    "read_logits",
+    "read_output",
+    "score",
+    "suggest_threshold",
+    "write_challenge_output",
+]

@@ -7,7 +7,7 @@ _DRAWS = 2000
 
 
 def accuracy_interval(clips: pd.DataFrame) -> list[float]:
-    """A 95% interval of the macro accuracy, from the columns `label`, `group` and `right`.
+    """Return a 95% interval of the macro accuracy, from the columns `label`, `group` and `right`.
 
     Clips of one group are right or wrong together, so whole groups are resampled (the Bayesian bootstrap).
     Resampling alone would call five right of five a certain 100%. So the lower end is drawn with one more group
@@ -17,10 +17,13 @@ def accuracy_interval(clips: pd.DataFrame) -> list[float]:
     rng = np.random.default_rng(0)
     groups = clips.groupby(["label", "group"]).right.agg(["sum", "size"])
     classes = groups.groupby("label")
-    ends = np.zeros((2, _DRAWS))
+    lower_ends, upper_ends = np.zeros(_DRAWS), np.zeros(_DRAWS)
     for _, rows in classes:
-        kinds, repeats = np.unique(rows.to_numpy(), axis=0, return_counts=True)
-        right, total = (rng.gamma(repeats, size=(_DRAWS, len(kinds))) @ kinds).T
+        # Groups with the same counts share one draw, since a sum of gamma variables is a gamma variable.
+        counts, repeats = np.unique(rows.to_numpy(), axis=0, return_counts=True)
+        weights = rng.gamma(repeats, size=(_DRAWS, len(counts)))
+        right, total = (weights @ counts).T
         extra = rng.gamma(len(classes) ** -0.5, size=_DRAWS) * rows["size"].mean()
-        ends += np.array([right, right + extra]) / (total + extra) / len(classes)
-    return [float(np.quantile(ends[0], 0.025)), float(np.quantile(ends[1], 0.975).round(12))]
+        lower_ends += right / (total + extra) / len(classes)
+        upper_ends += (right + extra) / (total + extra) / len(classes)
+    return [float(np.quantile(lower_ends, 0.025)), float(np.quantile(upper_ends, 0.975).round(12))]

@@ -16,8 +16,10 @@ _DEVICE_GROUPS = {"real": ("a", "b", "c"), "seen": ("s1", "s2", "s3"), "unseen":
 
 
 class GroupScores(TypedDict):
+    """The scores of some clips, such as those of one class or one device. Shares are from 0 to 1."""
+
     accuracy: float
-    """The mean over the classes present of each one's share of right answers."""
+    """The share of right answers in a class, averaged over the classes that have clips."""
     plain_accuracy: float
     """The share of all clips that are right."""
     interval: list[float]
@@ -25,15 +27,19 @@ class GroupScores(TypedDict):
     log_loss: float
     """The mean over clips of -ln p(true class)."""
     macro_log_loss: float
+    """The log loss in a class, averaged over the classes that have clips."""
     clips: int
 
 
 class Scores(GroupScores):
+    """The scores of all clips, and of their classes and devices."""
+
     classes: dict[str, GroupScores]
     devices: dict[str, GroupScores]
     device_groups: dict[str, GroupScores]
     """For TAU's devices: the real ones, and the simulated ones seen and unseen in training."""
     coverage: list[Coverage]
+    """What answering only above each of several confidences would give."""
     labels: list[str]
     confusion: list[list[int]]
     """Clips by true class (rows) and predicted class (columns), in the order of `labels`."""
@@ -53,35 +59,59 @@ def score(
     Args:
         truth: Each clip's true label.
         probabilities: `(clips, classes)`, with columns in the order of `labels`.
+        labels: The classes that the system knows.
         devices: Each clip's device; "" where it is not known.
         groups: Shared by clips that are not independent, such as pieces of one recording.
-        stated: A system's own answers, by which the organisers count accuracy; by default the likeliest labels.
+        stated: A system's own answers, by which the organisers count accuracy. The default is the likeliest labels.
+
+    Returns:
+        The scores, as a dictionary that can be saved as JSON.
+
+    Raises:
+        InputError: If a true label is not among `labels`.
+
+    Example:
+        >>> score(["bus", "park", "park"], [[0.9, 0.1], [0.2, 0.8], [0.6, 0.4]], ["bus", "park"])["accuracy"]
+        0.75
     """
     truth = np.asarray(truth)
-    true = pd.Index(labels).get_indexer(pd.Index(truth))
+    classes = pd.Index(labels)
+    true = classes.get_indexer(pd.Index(truth))
     if (true < 0).any():
-        raise InputError(
-            f"nothing is predicted for the class {abbreviate(np.unique(truth[true < 0]))}; only for {abbreviate(labels, 12)}"
-        )
+        unknown = abbreviate(np.unique(truth[true < 0]))
+        raise InputError(f"nothing is predicted for the class {unknown}; only for {abbreviate(labels, 12)}")
     bounded = np.asarray(probabilities, np.float64).clip(SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY)
-    predicted = bounded.argmax(axis=1) if stated is None else pd.Index(labels).get_indexer(pd.Index(np.asarray(stated)))
-    loss = -np.log(bounded[np.arange(len(true)), true] / bounded.sum(axis=1))
-    clips = pd.DataFrame({"label": truth, "device": "" if devices is None else np.asarray(devices)})
-    clips = clips.assign(right=predicted == true, loss=loss, confidence=bounded.max(axis=1))
-    clips["group"] = clips.index if groups is None else np.asarray(groups)
-    kinds = clips.device.map({device: name for name, members in _DEVICE_GROUPS.items() for device in members})
-    kinds = kinds if kinds.notna().all() else pd.Series("", clips.index)
+    predicted = bounded.argmax(axis=1) if stated is None else classes.get_indexer(pd.Index(np.asarray(stated)))
+    true_probabilities = bounded[np.arange(len(true)), true] / bounded.sum(axis=1)
+    clips = pd.DataFrame(
+        {
+            "label": truth,
+            "device": "" if devices is None else np.asarray(devices),
+            "group": np.arange(len(truth)) if groups is None else np.asarray(groups),
+            "right": predicted == true,
+            "loss": -np.log(true_probabilities),
+            "confidence": bounded.max(axis=1),
+        }
+    )
     confusion = np.zeros((len(labels), len(labels)), int)
     np.add.at(confusion, (true, predicted), 1)
     return {
         **_summary(clips),
         "classes": {str(name): _summary(group) for name, group in clips.groupby("label")},
         "devices": {str(name): _summary(group) for name, group in clips.groupby("device") if name},
-        "device_groups": {name: _summary(clips[kinds == name]) for name in _DEVICE_GROUPS if (kinds == name).any()},
+        "device_groups": _device_group_scores(clips),
         "coverage": coverage_curve(clips),
         "labels": list(labels),
         "confusion": confusion.tolist(),
     }
+
+
+def _device_group_scores(clips: pd.DataFrame) -> dict[str, GroupScores]:
+    """Return the scores of TAU's groups of devices, if all the devices are TAU's."""
+    clips_by_group = {name: clips[clips.device.isin(devices)] for name, devices in _DEVICE_GROUPS.items()}
+    if sum(len(rows) for rows in clips_by_group.values()) < len(clips):
+        return {}
+    return {name: _summary(rows) for name, rows in clips_by_group.items() if len(rows)}
 
 
 def _summary(clips: pd.DataFrame) -> GroupScores:

@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 from asc_keras import InputError
-from asc_keras.evaluation.outputs import read_output
+from asc_keras.common.tables import write_table
+from asc_keras.evaluation import predictions_table, read_logits, read_output
 from asc_keras.experiment import score_output
 
 REFERENCE = "filename\tscene_label\naudio/0.wav\tbus\naudio/1.wav\tpark\n"
@@ -75,3 +76,44 @@ def test_a_runs_own_predictions_score_as_the_run_did(quick_run):
         quick_run.scores["confusion"],
         pytest.approx(quick_run.scores["log_loss"]),
     )
+
+
+STRETCHES = pd.DataFrame(
+    {"filename": "/data/day.wav", "start": [0, 1 / 3], "end": [1 / 3, 90], "label": ["bus", "park"], "device": ""}
+)
+
+
+def test_stretches_are_matched_by_their_times(tmp_path):
+    table = predictions_table(STRETCHES, np.array([[0.75, 0.25], [0.125, 0.875]]), ["bus", "park"])
+    assert table.columns.tolist()[:4] == ["filename", "start", "end", "label"]
+    write_table(tmp_path / "out.csv", table[::-1])
+    assert read_output(tmp_path / "out.csv", STRETCHES).probabilities[:, 0].tolist() == [0.75, 0.125]
+
+    (tmp_path / "logits.csv").write_text("filename,onset,offset,bus,park\nday.wav,0.333,1:30,-1,4\nday.wav,0,0.333,3,2")
+    assert read_logits(tmp_path / "logits.csv", STRETCHES[1:]).to_numpy().tolist() == [[4]]
+
+
+def test_a_whole_files_answer_is_not_taken_for_a_stretch(tmp_path):
+    (tmp_path / "logits.csv").write_text("filename,bus,park\nday.wav,3,2")
+    with pytest.raises(InputError, match="no columns start and end"):
+        read_logits(tmp_path / "logits.csv", STRETCHES)
+
+
+def test_whole_files_have_no_columns_of_times():
+    table = predictions_table(STRETCHES.assign(start=np.nan, end=np.nan), np.eye(2), ["bus", "park"])
+    assert table.columns.tolist() == ["filename", "label", "device", "predicted", "p(bus)", "p(park)"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "File Name,Scene Label,Park,BUS,Remarks\n1.wav,PARK,0.5,0.5,windy\n0.wav,Bus,0.2,0.8,\n",
+        "id,filename,scene_label,park,bus,confidence\n1,1.wav,park,0.5,0.5,0.5\n2,0.wav,bus,0.2,0.8,0.8\n",
+        "My system\n\n,filename,scene_label,park,bus,\n0,1.wav,park, 0.5 ,0.5,\n1,0.wav,bus,0.2,0.8,\n",
+    ],
+)
+def test_an_output_file_is_read_as_leniently_as_a_list(tmp_path, text):
+    (tmp_path / "out.csv").write_text(text)
+    output = read_output(tmp_path / "out.csv", pd.DataFrame({"filename": ["0.wav", "1.wav"], "label": ["bus", "park"]}))
+    assert (output.labels, output.stated.tolist()) == (["park", "bus"], ["bus", "park"])
+    assert output.probabilities.tolist() == [[0.2, 0.8], [0.5, 0.5]]
