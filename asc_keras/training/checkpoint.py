@@ -14,6 +14,7 @@ from asc_keras.common.errors import InputError, error_context
 from asc_keras.common.files import PathLike, atomic_write
 
 CHECKPOINT_FILE = "checkpoint.npz"
+_HISTORY_COLUMNS = ["epoch", "learning_rate", "loss", "accuracy", "seconds"]
 
 Row = dict[str, float]  # One epoch's figures, by their columns in history.csv.
 KERAS_NAMES = {"validation_loss": "val_loss", "validation_accuracy": "val_accuracy"}  # What callbacks call them.
@@ -44,6 +45,10 @@ class Checkpoint:
         if not validated:
             return None
         return int(min(validated, key=lambda row: row["validation_loss"])["epoch"])
+
+    def history_table(self) -> pd.DataFrame:
+        """Return the history with a row for each epoch."""
+        return pd.DataFrame(self.history) if self.history else pd.DataFrame(columns=_HISTORY_COLUMNS)
 
     def save(self, path: Path) -> None:
         """Write an `.npz` file of a JSON summary and then the arrays, which the summary counts."""
@@ -99,7 +104,7 @@ def read_history(folder: PathLike) -> pd.DataFrame:
     Returns:
         A row for each epoch, with the columns of `history.csv`. It is empty if there is no checkpoint.
     """
-    return pd.DataFrame(Checkpoint.load(Path(folder, CHECKPOINT_FILE)).history)
+    return Checkpoint.load(Path(folder, CHECKPOINT_FILE)).history_table()
 
 
 def _split(arrays: list[np.ndarray], count: int) -> tuple[list[np.ndarray], list[np.ndarray]]:

@@ -57,7 +57,11 @@ class Learner:
         if state.variables:
             self._restore(state.variables)
         self._step = training_step(wrapped_model, optimizer, recipe.loss, self.hooks.hooks, hardware)
-        self._iterator = iter(hardware.strategy.distribute_datasets_from_function(self._dataset_of_host))
+
+    def begin_training(self, state: Checkpoint) -> None:
+        """Start the batches and the callbacks, once the model has the weights that training goes on from."""
+        self._iterator = iter(self._hardware.strategy.distribute_datasets_from_function(self._dataset_of_host))
+        self.hooks.begin_training(self.model, state)
 
     def has_finished(self, state: Checkpoint) -> bool:
         """Return whether the last epoch is over, or a callback has asked to stop and the model can ship."""
@@ -115,5 +119,6 @@ class Learner:
             self._first_epoch, details=True, replicas=replicas, of=host.num_replicas_in_sync
         )
         for hook in self.hooks.hooks:
+            hook.params.update(replicas=replicas, replica_count=host.num_replicas_in_sync)
             dataset = hook.transform_batches(dataset)
         return dataset

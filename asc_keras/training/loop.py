@@ -5,7 +5,6 @@ from pathlib import Path
 
 import keras
 import numpy as np
-import pandas as pd
 
 from asc_keras.common.files import PathLike
 from asc_keras.common.messages import logger
@@ -75,13 +74,13 @@ def assist(recipe: Recipe, batches: TrainingBatches, hardware: Hardware) -> None
         learner = Learner(recipe, batches, hardware, state)
         if not state.history:
             learner.model.set_weights(Checkpoint.from_bytes(hardware.from_chief(b"")).variables)
-        learner.hooks.begin_training(learner.model, state)
+        learner.begin_training(state)
         with hardware.tuned():
             while not learner.has_finished(state):
                 state.history.append(learner.run_epoch(len(state.history)))
                 learner.hooks.end_epoch(state.history[-1])
                 state.stop_requested = hardware.from_chief(b"") == b"stop"
-        learner.hooks.end_training(state.history[-1])
+        learner.hooks.end_training(state.history)
 
 
 class _Chief:
@@ -110,13 +109,13 @@ class _Chief:
     def train(self) -> Trained:
         if self._state.history:
             logger.info(f"resuming after epoch {len(self._state.history)}")
-            self._write_history()  # It may have been edited, or a kill may have fallen between the two writes.
         else:
             self._initialize_weights()
-        self._hooks.begin_training(self._learner.model, self._state)
+        self._learner.begin_training(self._state)
         with self._hardware.tuned():
             self._run_epochs()
             epoch = self._choose_weights()
+        self._write_history()  # Even if no epoch was left to train, since the file may have been edited or lost.
         model = self._copy
         for hook in self._hooks.hooks:
             model = hook.finish_model(model, self._batches)
@@ -166,13 +165,13 @@ class _Chief:
         self._write_history()
 
     def _write_history(self) -> None:
-        write_table(self._folder / HISTORY_FILE, pd.DataFrame(self._state.history))
+        write_table(self._folder / HISTORY_FILE, self._state.history_table())
 
     def _choose_weights(self) -> int:
         """End training, put the weights to ship into the copy, and return the number of their epoch."""
         last_epoch = len(self._state.history)
         last_weights = self._learner.model.get_weights()
-        self._hooks.end_training(self._state.history[-1])
+        self._hooks.end_training(self._state.history)
         final_weights = self._learner.model.get_weights()
 
         for epoch, weights in self._hooks.weights_to_restore().items():

@@ -21,7 +21,7 @@ class Recipe:
         loss: Takes targets and probabilities, both `(examples, classes)`, and returns `(examples,)`.
         optimizer: Returns a new optimiser.
         learning_rate: Returns the rate at a fractional epoch, from 0 to `epochs`.
-        epochs: How many to train, unless a hook stops the run earlier.
+        epochs: How many to train, unless a hook stops the run earlier. With 0, the hooks alone set the weights.
         seed: Seeds the first weights and dropout. The batches have a seed of their own.
         validate_every: The number of epochs between validations, counted back from the last epoch.
         hooks: Keras callbacks and `Hook`s, which are called in this order.

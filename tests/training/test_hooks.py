@@ -178,6 +178,12 @@ def test_a_hook_sets_the_first_weights_the_loss_and_the_shipped_model(fit, batch
     assert set(np.argmax(probabilities, axis=1)) == {2}
 
 
+def test_with_no_epochs_the_hooks_alone_make_the_model(fit, tmp_path):
+    trained = fit(Contrarian(), epochs=0)
+    assert (trained.epoch, len(trained.model.outputs), kernel(trained).any()) == (0, 2, False)
+    assert pd.read_csv(tmp_path / "run/history.csv").loss.empty
+
+
 def test_tensorboard_gets_the_history(fit, tmp_path):
     fit(TensorBoardLog(tmp_path / "board"), epochs=2)
     logged = {}

@@ -58,6 +58,7 @@ class Hook(keras.callbacks.Callback):
 
         An element is one device's share of one step, from `initial_step` on. It is a dictionary of `features`
         `(examples, bands, frames, channels)`, `targets` `(examples, classes)`, `clips` and `devices`.
+        By now `self.params` also holds `replicas`, the numbers of this host's devices, out of `replica_count`.
         """
         return dataset
 

@@ -74,9 +74,9 @@ class HookList:
             if name not in given_names and isinstance(value, Real):
                 row.setdefault(name, float(value))
 
-    def end_training(self, last_row: Row) -> None:
+    def end_training(self, history: Sequence[Row]) -> None:
         """Tell the callbacks that training is over. Early stopping may then put back an earlier epoch's weights."""
-        self.call("on_train_end", _as_logs(last_row))
+        self.call("on_train_end", _as_logs(history[-1]) if history else {})
 
     def weights_to_restore(self) -> dict[int, list[Any]]:
         """Return the weights that early stopping would put back, by the number of their epoch, counted from 1."""
