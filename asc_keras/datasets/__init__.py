@@ -11,7 +11,15 @@ A clip is a recording, or a stretch of one. A table of clips is a `pandas.DataFr
 from asc_keras.datasets.checks import check_trainable
 from asc_keras.datasets.published import PUBLISHED
 from asc_keras.datasets.sources import SYNTHETIC, load, unlabelled, with_training_list
-from asc_keras.datasets.splits import check_can_split, folds, given_split, has_split, leakage_groups, split
+from asc_keras.datasets.splits import (
+    check_can_split,
+    choose_test_clips,
+    folds,
+    given_split,
+    has_split,
+    leakage_groups,
+    split,
+)
 from asc_keras.datasets.surveying import Survey, sound_lies_above, survey
 from asc_keras.datasets.unpacking import download
 
@@ -20,6 +28,7 @@ __all__ = [
     "SYNTHETIC",
     "Survey",
     "check_can_split",
+    "choose_test_clips",
     "check_trainable",
     "download",
     "folds",

@@ -45,12 +45,27 @@ def given_split(clips: pd.DataFrame, fold: int | None = None) -> pd.DataFrame:
         fold: The fold to test on. The other folds train, and rows without a fold are left out.
 
     Returns:
-        The rows in use, with a new index and with `split` filled in.
+        The rows in use, with their index and with `split` filled in.
 
     Raises:
         InputError: If the table has no such fold.
     """
-    return _rows_in_use(clips, fold, logger.warning).reset_index(drop=True)
+    return _rows_in_use(clips, fold, logger.warning)
+
+
+def choose_test_clips(clips: pd.DataFrame, fold: int | None = None) -> pd.DataFrame:
+    """Return the rows to score a model on, with their index: the data's test clips, or all if it has no sides.
+
+    The arguments are those of `given_split`.
+
+    Raises:
+        InputError: If the table has no such fold, or has sides but no test clips.
+    """
+    clips = given_split(clips, fold)
+    test_clips = clips[clips.split.isin(["test", ""])]
+    if test_clips.empty:
+        raise InputError("has no test clips; give data that the model has not seen")
+    return test_clips
 
 
 def split(
@@ -171,7 +186,7 @@ def _split(
 
 
 def _rows_in_use(clips: pd.DataFrame, fold: int | None, report: _Report) -> pd.DataFrame:
-    """Return `given_split`'s rows with the index that they had."""
+    """Return the rows of `given_split`, and report the others."""
     if fold is not None:
         is_test = clips.fold == str(fold)
         if not is_test.any():
@@ -185,7 +200,7 @@ def _rows_in_use(clips: pd.DataFrame, fold: int | None, report: _Report) -> pd.D
         return clips
     column = "split" if fold is None else "fold"
     unused = clips[is_unused]
-    names = abbreviate(_clip_names(unused))
+    names = abbreviate(overlap.clip_names(unused))
     report(f"left out {len(unused):,} of {len(clips):,} clips that have no {column}: {names}")
     return clips[~is_unused]
 
@@ -218,7 +233,7 @@ def _check_groups_are_whole(clips: pd.DataFrame) -> None:
         return
     tie = parted.iloc[0]
     pair = clips.iloc[[tie["other"], tie["clip"]]]
-    first, second = (f"{name} ({side})" for name, side in zip(_clip_names(pair), pair.split, strict=True))
+    first, second = (f"{name} ({side})" for name, side in zip(overlap.clip_names(pair), pair.split, strict=True))
     shared = "a group" if tie["reason"] == "group" else "a file"
     raise InputError(f"{first} and {second} share {shared}; put them on one side")
 
@@ -233,7 +248,7 @@ def _without_leaks(clips: pd.DataFrame, report: _Report) -> pd.DataFrame:
     kept = clips[~is_leak]
     sources = kept.drop_duplicates("leakage_group").set_index("leakage_group")
     for side, leaks in clips[is_leak].groupby("split"):
-        pairs = zip(_clip_names(leaks), _clip_names(sources.loc[leaks.leakage_group]), strict=True)
+        pairs = zip(overlap.clip_names(leaks), overlap.clip_names(sources.loc[leaks.leakage_group]), strict=True)
         names = [f"{leak} (as {source})" for leak, source in pairs]
         if side == "test" and not (kept.split == "test").any():
             raise InputError(
@@ -245,15 +260,6 @@ def _without_leaks(clips: pd.DataFrame, report: _Report) -> pd.DataFrame:
             f"as one that the model learns from: {abbreviate(names, _MOST_NAMED)}"
         )
     return kept
-
-
-def _clip_names(clips: pd.DataFrame) -> list[str]:
-    """Return each clip's file name, with its start if it is a stretch."""
-    starts = clips["start"] if "start" in clips else np.full(len(clips), np.nan)
-    return [
-        filename if pd.isna(start) else f"{filename} at {start:g} s"
-        for filename, start in zip(clips.filename, starts, strict=True)
-    ]
 
 
 def _with_drawn_sides(clips: pd.DataFrame, fractions: dict[str, float], rng: np.random.Generator) -> pd.DataFrame:

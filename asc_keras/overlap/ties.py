@@ -4,12 +4,10 @@ from pathlib import PureWindowsPath
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
-from asc_keras.overlap.known_clips import KnownClips
-
-ARRAY_SUFFIXES = (".npy", ".npz")
+from asc_keras.overlap.cache import remembered_sound_groups
+from asc_keras.overlap.graph import connected_groups
+from asc_keras.overlap.known_clips import KnownClips, array_suffix
 
 
 def overlaps(
@@ -29,6 +27,7 @@ def overlaps(
         A table with the columns `clip` and `other`, which are row positions, and `reason`. That is the first
         to hold of "same file", "group", "same content", "same features", "same name" and "sound".
         "same name" ties a file of arrays to the recording of its class that it is named after.
+        "sound" also ties two cuts that share nothing but are joined by a third.
 
     Example:
         >>> table = pd.DataFrame({"filename": ["a.wav", "b.wav", "c.wav"], "group": ["park", "tram", "park"]})
@@ -42,7 +41,7 @@ def overlaps(
             "position": np.arange(len(both)),
             "published": "" if across_published_folds else both.table.published.to_numpy(),
             "fold": both.table.fold.to_numpy(),
-            "form": [_form(filename) for filename in both.table.filename.tolist()],
+            "form": [array_suffix(filename) for filename in both.table.filename.tolist()],
         }
     )
     rows["fold"] = rows.fold.where(rows.published != "", "")
@@ -67,7 +66,7 @@ def leakage_groups(clips: KnownClips, *, across_published_folds: bool = False) -
     The groups are numbered from 0 in the order of their first clips. The arguments are those of `overlaps`.
     """
     ties = overlaps(clips, across_published_folds=across_published_folds)
-    return connected_groups(len(clips), ties["clip"].to_numpy(), ties.other.to_numpy())
+    return connected_groups(len(clips), ties[["clip", "other"]])
 
 
 def is_tied(clips: KnownClips, others: KnownClips) -> np.ndarray:
@@ -79,23 +78,20 @@ def is_tied(clips: KnownClips, others: KnownClips) -> np.ndarray:
     return np.isin(groups[: len(clips)], groups[len(clips) :])
 
 
-def connected_groups(count: int, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Return a group number for each of `count` items, given the two ends of each link between them."""
-    links = coo_array((np.ones(len(first), bool), (first, second)), shape=(count, count))
-    return connected_components(links, directed=False)[1].astype(np.int64)
-
-
 def _keys(clips: KnownClips, *, has_several_forms: bool) -> dict[str, np.ndarray]:
     """Return, for each reason, a text for each clip. Clips with the same text are tied, unless it is empty."""
     table = clips.table
+    is_silent = np.array([clip is not None and clip.is_silent for clip in clips.fingerprints], bool)
     keys = {
         "same file": table.filename + "\n" + table.audio_hash,  # A file that was replaced is another file.
         "group": table.group,
-        "same content": table.audio_hash,
-        "same features": table.features_hash,
+        "same content": table.audio_hash.mask(is_silent, ""),
+        "same features": table.features_hash.mask(is_silent, ""),
     }
     if has_several_forms:
         keys["same name"] = table.label + "/" + table.filename.map(_stem)
+    sound_groups = remembered_sound_groups(clips.fingerprints)
+    keys["sound"] = pd.Series(["" if group is None else str(group) for group in sound_groups])
     return {reason: texts.to_numpy(dtype=object) for reason, texts in keys.items()}
 
 
@@ -106,12 +102,6 @@ def _pairs(clips: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:
     in_one_set = (pairs.published != "") & (pairs.published == pairs.published_other)
     in_two_folds = pairs.fold != pairs.fold_other  # No fold counts as one too: TAU's training rows have none.
     return pairs[~(in_one_set & in_two_folds)]
-
-
-def _form(filename: str) -> str:
-    """Return the suffix of a file of arrays, or "" for a recording."""
-    suffix = filename[-4:].lower()
-    return suffix if suffix in ARRAY_SUFFIXES else ""
 
 
 def _stem(filename: str) -> str:

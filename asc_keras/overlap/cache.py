@@ -1,0 +1,115 @@
+"""Fingerprints and the results of matching, kept in the cache under the hash of what they were made from."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import xxhash
+
+from asc_keras import audio
+from asc_keras.common.errors import InputError
+from asc_keras.common.files import atomic_write, cache_folder
+from asc_keras.common.hashes import content_hashes
+from asc_keras.common.parallel import map_on_all_cores, stop_if_cancelled
+from asc_keras.overlap.fingerprints import PEAK, SAMPLE_RATE, Fingerprint, fingerprint
+from asc_keras.overlap.matching import is_distinctive, sound_groups
+
+FOLDER = "fingerprints-v1"  # A change to the fingerprints or to the matching needs a new number.
+
+_HASH = re.compile("[0-9a-f]{32}")
+_CHECKSUM_BYTES = 8
+_PEAKS_WORTH_REMEMBERING = 20_000  # Fewer are matched in a moment.
+
+
+def file_fingerprints(files: Sequence[tuple[str, str]]) -> dict[str, Fingerprint]:
+    """Return the fingerprint for each content hash, from the cache or from a file that still has that content.
+
+    Args:
+        files: Paths, each with the content hash that it should have. Hashes that cannot be served are left out.
+    """
+    folder = cache_folder() / FOLDER
+    found = {}
+    files = [(path, audio_hash) for path, audio_hash in files if _HASH.fullmatch(audio_hash)]
+    for audio_hash in {audio_hash for _, audio_hash in files}:
+        data = _read(_entry(folder, audio_hash, ".peaks"))
+        if data is not None:
+            found[audio_hash] = Fingerprint(np.frombuffer(data, PEAK, offset=1), is_silent=bool(data[0]))
+
+    missing = [(path, audio_hash) for path, audio_hash in files if audio_hash not in found]
+    if not missing:
+        return found
+    hashes_now = content_hashes([path for path, _ in missing])
+    file_of_hash = {wanted: path for (path, wanted), now in zip(missing, hashes_now, strict=True) if now == wanted}
+    jobs = list(file_of_hash.items())
+    made = map_on_all_cores("fingerprinting", partial(_make_fingerprint, folder), jobs, "processes")
+    for audio_hash, result in zip(file_of_hash, made, strict=True):
+        if isinstance(result, Fingerprint):
+            found[audio_hash] = result
+    return found
+
+
+def remembered_sound_groups(fingerprints: Sequence[Fingerprint | None]) -> list[int | None]:
+    """Return each clip's number from `sound_groups`, or None if it has too little sound to be known by.
+
+    Equal fingerprints are matched once, and in an order of their own, so that the order of the clips changes nothing.
+    """
+    digests: list[bytes | None] = []
+    peaks_of_digest = {}
+    for clip in fingerprints:
+        if clip is None or not is_distinctive(clip.peaks):
+            digests.append(None)
+            continue
+        digest = xxhash.xxh3_128_digest(clip.peaks.tobytes())
+        digests.append(digest)
+        peaks_of_digest[digest] = clip.peaks
+    distinct = sorted(peaks_of_digest)
+
+    entry = _entry(cache_folder() / FOLDER, xxhash.xxh3_128_hexdigest(b"".join(distinct)), ".groups")
+    data = _read(entry)
+    if data is None:
+        peak_lists = [peaks_of_digest[digest] for digest in distinct]
+        data = sound_groups(peak_lists).astype("<i4").tobytes()
+        if sum(len(peaks) for peaks in peak_lists) >= _PEAKS_WORTH_REMEMBERING:
+            _write(entry, data)
+    group_of_digest = dict(zip(distinct, np.frombuffer(data, "<i4").tolist(), strict=True))
+    return [None if digest is None else group_of_digest[digest] for digest in digests]
+
+
+def _make_fingerprint(folder: Path, job: tuple[str, str]) -> Fingerprint:
+    audio_hash, path = job
+    made = fingerprint(_blocks(path))
+    _write(_entry(folder, audio_hash, ".peaks"), bytes([made.is_silent]) + made.peaks.tobytes())
+    return made
+
+
+def _blocks(path: str) -> Iterator[np.ndarray]:
+    for block in audio.stream(path, SAMPLE_RATE, max_hours=np.inf):  # Stretches may come from longer recordings.
+        stop_if_cancelled()
+        yield block
+
+
+def _entry(folder: Path, name: str, suffix: str) -> Path:
+    return folder / name[:2] / (name + suffix)
+
+
+def _read(entry: Path) -> bytes | None:
+    """Return what `_write` stored, or None if the entry is missing or damaged."""
+    try:
+        stored = entry.read_bytes()
+    except OSError:
+        return None
+    checksum, data = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
+    return data if checksum == _checksum(entry, data) else None
+
+
+def _write(entry: Path, data: bytes) -> None:
+    # A full disk only costs making the entry again.
+    with suppress(OSError, InputError), atomic_write(entry, durable=False) as temporary:
+        temporary.write_bytes(_checksum(entry, data) + data)
+
+
+def _checksum(entry: Path, data: bytes) -> bytes:
+    return xxhash.xxh3_64_digest(entry.name.encode() + data)  # With the name, so that a misplaced entry fails too.
