@@ -135,7 +135,7 @@ def _matches(path: Path, checksum: str | None) -> bool:
     algorithm, _, expected = checksum.partition(":")
     if algorithm == "git":
         git_header = b"blob %d\0" % path.stat().st_size
-        digest = hashlib.sha1(git_header)
+        digest = hashlib.new("sha1", git_header)
     else:
         digest = hashlib.new(algorithm)
     with path.open("rb") as file:

@@ -36,8 +36,9 @@ def write_table(path: Path, table: pd.DataFrame, **options: Any) -> None:
         safe.isetitem(position, np.array(cells, object))
         if any(map(_is_lost_without_double_quotes, cells)):
             needs_double_quotes = True
-    quoting = csv.QUOTE_NONNUMERIC if needs_double_quotes else csv.QUOTE_MINIMAL
-    write_text(path, safe.to_csv(index=False, lineterminator="\n", quoting=quoting, **options))
+    if needs_double_quotes:
+        options["quoting"] = csv.QUOTE_NONNUMERIC
+    write_text(path, safe.to_csv(index=False, lineterminator="\n", **options))
 
 
 def find_header(text: str, is_header: Callable[[list[str]], bool]) -> tuple[int, str] | None:

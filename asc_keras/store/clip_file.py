@@ -126,7 +126,7 @@ def read_header(path: str) -> Header | None:
     finally:
         os.close(descriptor)
 
-    header = Header(*_HEADER.unpack(packed_header), is_silent)
+    header = Header._make([*_HEADER.unpack(packed_header), is_silent])
     end_of_values = header.offset_of(header.frames)
     if end_of_values == footer_offset and footer_checksum == _footer_checksum(packed_header, is_silent):
         return header
