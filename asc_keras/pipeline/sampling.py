@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from asc_keras.common.errors import InputError
+
 
 def expected_crops(lengths: np.ndarray, classes: np.ndarray, *, longest: int, balance: bool) -> np.ndarray:
     """Return how many crops an epoch takes from each recording on average, as float `(recordings,)`.
@@ -17,6 +19,15 @@ def expected_crops(lengths: np.ndarray, classes: np.ndarray, *, longest: int, ba
         return crops
     by_class = np.bincount(classes, crops)
     return crops * by_class.mean() / by_class[classes]
+
+
+def without(mask: np.ndarray, expected: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """Return `expected` with the masked recordings' crops shared out among the others of their class."""
+    kept = np.where(mask, 0, expected)
+    kept_by_class = np.bincount(classes, kept)
+    if not kept_by_class.all():
+        raise InputError("mask holds back every clip of a class; leave each class at least one")
+    return kept * (np.bincount(classes, expected) / kept_by_class)[classes]
 
 
 def shuffled_draws(expected: np.ndarray, rng: np.random.Generator) -> np.ndarray:

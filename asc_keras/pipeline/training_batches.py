@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import tensorflow as tf
+from numpy.typing import ArrayLike
 
 from asc_keras.common.errors import InputError
 from asc_keras.features import FrontEnd
 from asc_keras.features.windows import Frames, looped
 from asc_keras.pipeline.batch import Augmentation, Batch, by_stage
 from asc_keras.pipeline.clips import as_clip_set, table_of
-from asc_keras.pipeline.sampling import expected_crops, shuffled_draws
+from asc_keras.pipeline.sampling import expected_crops, shuffled_draws, without
 from asc_keras.store import ClipSet
 
 
@@ -38,6 +39,7 @@ class TrainingBatches:
         seed: Every draw follows from this, the epoch and the clip.
 
     Attributes:
+        clips: The training clips as a `ClipSet`.
         labels: The classes, sorted. This is the order of the targets' columns.
         front_end: The front end in use.
         example_shape: The `(bands, frames, channels)` of a crop.
@@ -77,9 +79,9 @@ class TrainingBatches:
                 'give the training clips alone, clips[clips.split == "train"]; the rest suit held_out_batches'
             )
         if stored is None:
-            clips, self.front_end = as_clip_set(clips, front_end, clip_seconds)
-            self._stored: Sequence[Frames] = clips.features
-            clip_seconds = clips.clip_seconds
+            self.clips, self.front_end = as_clip_set(clips, front_end, clip_seconds)
+            self._stored: Sequence[Frames] = self.clips.features
+            clip_seconds = self.clips.clip_seconds
         else:
             self._stored, self.front_end = stored, front_end
         self._on_power, self._on_inputs = by_stage(augmentations, self.front_end)
@@ -98,10 +100,25 @@ class TrainingBatches:
         self._crops = crops_per_clip * crops
         self.examples_per_epoch = round(self._crops.sum())
         self.steps_per_epoch = math.ceil(self.examples_per_epoch / batch_size)
+        self._early_crops = self._crops
+        self._early_epochs = 0
         self._draws_of_epoch = lru_cache(maxsize=2)(self._shuffled_draws)
 
         self.soft_targets: np.ndarray | None = None
         self.failure: Exception | None = None
+
+    def hold_back(self, mask: ArrayLike, epochs: int) -> None:
+        """Leave some clips out of the first epochs. The others of their class are drawn more often instead.
+
+        An epoch keeps its length, and each class its share.
+
+        Args:
+            mask: True for the clips to leave out, bool `(clips,)`. Each class must keep a clip.
+            epochs: How many epochs go without them.
+        """
+        self._early_crops = without(np.asarray(mask, bool), self._crops, self._classes)
+        self._early_epochs = epochs
+        self._draws_of_epoch.cache_clear()
 
     def batch(self, step: int, *, augment: bool = True, replica: int = 0, of: int = 1) -> Batch:
         """Make the batch of any step.
@@ -181,7 +198,8 @@ class TrainingBatches:
         return numbers.map(tensors, num_parallel_calls=_readers(), deterministic=True).prefetch(1)
 
     def _shuffled_draws(self, epoch: int) -> list[np.ndarray]:
-        order = shuffled_draws(self._crops, np.random.default_rng([self._seed, epoch]))
+        crops = self._early_crops if epoch < self._early_epochs else self._crops
+        order = shuffled_draws(crops, np.random.default_rng([self._seed, epoch]))
         return np.array_split(order, self.steps_per_epoch)
 
     def _crop(self, frames: Frames, rng: np.random.Generator) -> np.ndarray:

@@ -68,7 +68,7 @@ def test_a_real_response_as_band_gains_is_within_a_decibel_of_convolving_with_it
         folder = write_wav(tmp_path / path.stem / "r.wav", response, 44100, subtype="FLOAT").parent
         after, before, _ = augmented(pipeline.impulse_responses, [sound], spec, folder=str(folder), probability=1)
         convolved = features(scipy.signal.fftconvolve(sound, response)[: len(sound)], spec)
-        errors, changes = (np.abs((each[0] - convolved).mean(axis=1)) * TO_DECIBELS for each in (after, before))
+        errors, changes = (np.abs((x[0] - convolved).mean(axis=1)) * TO_DECIBELS for x in (after, before))
         assert np.median(errors) < 1 < np.median(changes), path
 
 
@@ -83,14 +83,14 @@ def test_responses_reach_only_the_devices_named(tmp_path):
 
 def test_a_roll_is_a_circular_shift_of_whole_frames_up_to_its_limit():
     after, before, _ = augmented(pipeline.roll, [noise(3200)] * 80, max_seconds=0.03)
-    shifts = [[n for n in range(-9, 9) if np.allclose(np.roll(before[0], n, 1), each, atol=1e-4)] for each in after]
+    shifts = [[n for n in range(-9, 9) if np.allclose(np.roll(before[0], n, 1), x, atol=1e-4)] for x in after]
     assert {shift for (shift,) in shifts} == set(range(-3, 4))
 
 
 def test_a_warp_moves_a_beep_in_time_and_pitch_within_its_limits():
     beep = np.r_[np.zeros(7920), tone(1000, 0.01), np.zeros(7920)].astype("f")
     after, before, _ = augmented(pipeline.warp, [beep] * 200, max_speed=1.25, max_bands=2)
-    bands, frames = np.array([np.unravel_index(each.argmax(), each.shape)[:2] for each in [*before[:1], *after]]).T
+    bands, frames = np.array([np.unravel_index(x.argmax(), x.shape)[:2] for x in [*before[:1], *after]]).T
     assert set(bands[1:] - bands[0]) == {-2, -1, 0, 1, 2}
     assert (frames[0], pytest.approx(frames.min(), abs=2), pytest.approx(frames.max(), abs=2)) == (50, 40, 63)
 

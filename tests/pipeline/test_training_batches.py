@@ -4,11 +4,12 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import noise
+from helpers import noise, write_wav
 
 from asc_keras import InputError, audio, datasets
 from asc_keras.features import LogMel
 from asc_keras.pipeline import Batch, TrainingBatches, held_out_batches, mixup, spec_augment
+from asc_keras.store import ClipSet
 
 # One second is 101 frames.
 SPEC = LogMel(sample_rate_hz=8000, fft_samples=128, hop_samples=80, bands=4, deltas=False)
@@ -78,7 +79,7 @@ def test_the_dataset_starts_at_any_epoch_and_carries_clips_and_devices():
     np.testing.assert_array_equal(first["features"], batches.batch(4).features)
     np.testing.assert_array_equal(first["clips"], batches.batch(4).clips)
     assert first["devices"].numpy().tolist() == [b"phone"] * 3
-    assert [each.shape.as_list() for each in batches.dataset().element_spec] == [[None, 4, 50, 1], [None, 2]]
+    assert [spec.shape.as_list() for spec in batches.dataset().element_spec] == [[None, 4, 50, 1], [None, 2]]
 
 
 def test_memory_does_not_follow_the_number_of_clips(tones):
@@ -135,7 +136,35 @@ def test_held_out_batches_give_each_window_once_under_the_training_labels(tones)
         TrainingBatches(clips, SPEC, clip_seconds=1)
     test = clips[(clips.split == "test") & (clips.label == "NA")]
     dataset = held_out_batches(test, SPEC, clip_seconds=0.51, labels=["a", "NA", "z"], batch_size=4)
-    features, targets = (np.concatenate(each) for each in zip(*dataset, strict=True))
+    features, targets = (np.concatenate(parts) for parts in zip(*dataset, strict=True))
     assert (len(dataset), targets.tolist()) == (2, [[0, 1, 0]] * 6)
     whole = SPEC.extract(audio.load(test.filename.iloc[2], 8000)).T
     np.testing.assert_allclose(features[4:, ..., 0], [whole[:, :52], whole[:, -52:]], atol=1e-3)
+
+
+def test_clips_that_are_held_back_return_later_and_their_class_keeps_its_share():
+    batches = batches_of([101] * 6)
+    batches.hold_back([True, False, True, False, False, False], epochs=2)
+    counts = [np.bincount(batches.batch(number).clips, minlength=6).tolist() for number in range(3)]
+    assert counts == [[0, 1, 0, 1, 3, 1], [0, 1, 0, 1, 3, 1], [1] * 6]
+    with pytest.raises(InputError, match="every clip of a class"):
+        batches.hold_back([True, False] * 3, epochs=2)
+
+
+def test_a_table_with_start_and_end_gives_batches_of_those_stretches(tmp_path):
+    samples = noise(24000) / 9
+    path = write_wav(tmp_path / "long.wav", samples, 8000, subtype="FLOAT")
+    clips = pd.DataFrame({"filename": str(path), "start": [0, 2], "end": [1, 3], "label": ["a", "b"], "device": ""})
+    expected = np.stack([SPEC.finish(SPEC.extract(part)) for part in (samples[:8000], samples[16000:])])
+    batch = TrainingBatches(clips, SPEC).batch(0)
+    np.testing.assert_allclose(batch.features, expected[batch.clips], atol=1e-3)
+    ((features, _),) = held_out_batches(ClipSet(clips, SPEC), labels=["a", "b"])
+    np.testing.assert_allclose(features, expected, atol=1e-3)
+
+
+def test_a_clip_set_is_finished_by_the_front_end_that_is_given(tones):
+    clips = ClipSet(datasets.load(tones), SPEC, 1)
+    scaled = TrainingBatches(clips, SPEC.model_copy(update={"scaling": "fixed"})).batch(0).features
+    np.testing.assert_allclose(scaled, (TrainingBatches(clips).batch(0).features + 4.5) / 5, atol=1e-6)
+    other = TrainingBatches(clips, SPEC.model_copy(update={"bands": 6}), clip_seconds=0.5)
+    assert other.batch(0).features.shape[1:] == (6, 51, 1)
