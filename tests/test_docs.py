@@ -1,51 +1,101 @@
+"""The manual's examples and the docstrings' run, and give what they say."""
+
+import doctest
+import importlib
+import inspect
+import pkgutil
 import re
 import runpy
 import shutil
 from pathlib import Path
 
 import pytest
+import yaml
 
 import asc_keras
-from asc_keras.experiment import load_experiment, parts
+from asc_keras.config import load_experiment, parts
+from asc_keras.config.differences import by_dotted_key
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+MODULES = [
+    importlib.import_module(found.name)
+    for found in pkgutil.walk_packages(asc_keras.__path__, "asc_keras.")
+    if not found.name.endswith("__main__")
+]
 
 
 def blocks(language):
     return [
         pytest.param(code, id=f"{page.stem}-{number}")
         for page in PAGES
-        for number, code in enumerate(re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL))
+        for number, code in enumerate(re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL))
     ]
 
 
-@pytest.mark.parametrize("code", blocks("python"))
-def test_python_examples_run(code, tones, quick_run, quick_yaml, tmp_path, monkeypatch):
+@pytest.fixture
+def readers_folder(tones, quick_run, tmp_path, monkeypatch):
+    """The working folder that the examples assume."""
     monkeypatch.chdir(tmp_path)
     shutil.copytree(tones, "recordings")
     shutil.copytree(quick_run, "runs/a")
     shutil.copy(tones / "NA/0.wav", "street.wav")
+
+
+@pytest.mark.usefixtures("readers_folder")
+@pytest.mark.parametrize("code", blocks("python"))
+def test_python_examples_run_and_check_their_results(code, quick_yaml, monkeypatch):
+    assert re.search(r"^\s*assert ", code, re.MULTILINE), "an example shows its result with an assert"
     if "scenes.tflite" in code:
-        asc_keras.experiment.export_model("runs/a", "scenes.tflite", input="waveform")
+        asc_keras.artifacts.export_model("runs/a", "scenes.tflite", input="waveform")
     run = asc_keras.run
-    monkeypatch.setattr(asc_keras, "run", lambda _, **options: run(quick_yaml, **options))  # For time's sake.
-    Path("example.py").write_text(code)
+    monkeypatch.setattr(asc_keras, "run", lambda _=None, **options: run(quick_yaml, **options))  # For time's sake.
+    Path("example.py").write_text(code, "utf-8")
     runpy.run_path("example.py")
 
 
+@pytest.mark.usefixtures("readers_folder")
+@pytest.mark.parametrize(
+    "examples",
+    [found for module in MODULES for found in doctest.DocTestFinder().find(module) if found.examples],
+    ids=lambda examples: examples.name,
+)
+def test_docstring_examples_give_what_they_show(examples):
+    report = []
+    failed = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(examples, out=report.append).failed
+    assert not failed, "".join(report)
+
+
 @pytest.mark.parametrize("text", blocks("yaml"))
-def test_yaml_examples_are_valid(text, tmp_path):
-    (tmp_path / "example.yaml").write_text(text)
-    assert parts.with_all_options(load_experiment(tmp_path / "example.yaml")) != load_experiment("trident_a")
+def test_yaml_examples_set_what_they_say(text, tmp_path):
+    (tmp_path / "example.yaml").write_text(text, "utf-8")
+    loaded = by_dotted_key(parts.with_all_options(load_experiment(tmp_path / "example.yaml")).model_dump(mode="json"))
+    stated = by_dotted_key(yaml.safe_load(text))
+    numbers = {key: value for key, value in stated.items() if isinstance(value, int | float) and value is not False}
+    assert numbers
+    assert {key: loaded[key] for key in numbers} == numbers
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    def anchors(path):
+        headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.MULTILINE)
+        return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+    broken = []
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        path = page.parent / target if target else page
+        if not path.exists() or (anchor and anchor not in anchors(path)):
+            broken.append(f"{target}#{anchor}")
+    assert broken == []
 
 
 def test_the_settings_page_is_current():
     tool = runpy.run_path(str(ROOT / "tools/settings_page.py"))
-    assert tool["PAGE"].read_text() == tool["page"]()
+    assert tool["PAGE"].read_text("utf-8") == tool["page"]()
+
+
+def test_every_public_function_and_class_has_a_docstring():
+    public = [getattr(module, name) for module in (asc_keras, *MODULES) for name in getattr(module, "__all__", ())]
+    described = [item for item in public if inspect.isfunction(item) or inspect.isclass(item)]
+    assert [item.__qualname__ for item in described if not item.__doc__] == []

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from asc_keras.common.registry import is_built_in
 from asc_keras.common.settings import Settings
-from asc_keras.experiment.schema import Choice, Experiment
+from asc_keras.config.schema import Choice, Experiment
 from asc_keras.features import FRONT_ENDS
 from asc_keras.models import MODELS
 from asc_keras.pipeline import AUGMENTATIONS
-from asc_keras.training import LOSSES, OPTIMIZERS, SCHEDULES
+from asc_keras.training import CALLBACKS, LOSSES, OPTIMIZERS, SCHEDULES
 
 PAGE = Path(__file__).parents[1] / "docs/settings.md"
 
@@ -19,9 +19,9 @@ PAGE = Path(__file__).parents[1] / "docs/settings.md"
 def page() -> str:
     lines = ["# Settings", "", "<!-- Written by tools/settings_page.py. -->", ""]
     lines += ["| Key | Default | Meaning |", "|---|---|---|", *_keys(Experiment(), "")]
-    for registry in (FRONT_ENDS, AUGMENTATIONS, MODELS, LOSSES, OPTIMIZERS, SCHEDULES):
+    for registry in (FRONT_ENDS, AUGMENTATIONS, MODELS, LOSSES, OPTIMIZERS, SCHEDULES, CALLBACKS):
         lines += ["", f"## Each {registry.kind}", "", "| Name | What it is | Options |", "|---|---|---|"]
-        for name in (each for each in registry if is_built_in(registry[each])):
+        for name in (name for name in registry if is_built_in(registry[name])):
             summary = inspect.getdoc(registry[name]).splitlines()[0]
             options = ", ".join(f"`{key}: {_text(value)}`" for key, value in registry.defaults(name).items())
             lines.append(f"| `{name}` | {summary} | {options} |")

@@ -13,12 +13,12 @@ from asc_keras.common.text import table
 
 def dispatch(arguments: Namespace) -> int:
     for path in arguments.plugin:
-        asc_keras.experiment.load_plugin(path)
+        asc_keras.config.load_plugin(path)
     return _COMMANDS[arguments.command](arguments) or 0
 
 
 def _list(arguments: Namespace) -> None:
-    experiment = asc_keras.experiment
+    experiment = asc_keras.config
     rows = [
         {"name": name, "description": experiment.load_experiment(name).description} for name in experiment.bundled()
     ]
@@ -26,7 +26,7 @@ def _list(arguments: Namespace) -> None:
 
 
 def _init(arguments: Namespace) -> None:
-    asc_keras.experiment.copy_experiment(arguments.experiment, arguments.file)
+    asc_keras.config.copy_experiment(arguments.experiment, arguments.file)
     output.show(arguments, {"file": arguments.file}, [f"wrote {arguments.file}"])
 
 
@@ -83,7 +83,7 @@ def _size(arguments: Namespace) -> int:
     from asc_keras.complexity.budgets import with_limits
 
     rules = with_limits(arguments.rules, arguments.max_bytes, arguments.max_macs)
-    size = asc_keras.experiment.size(
+    size = asc_keras.artifacts.size(
         arguments.model, rules=rules, precision=arguments.precision, seconds=arguments.seconds
     )
     output.show(arguments, asdict(size), output.size_text(size))
@@ -92,7 +92,7 @@ def _size(arguments: Namespace) -> int:
 
 def _export(arguments: Namespace) -> None:
     options = {name: getattr(arguments, name) for name in ("precision", "input", "seconds", "data")}
-    export = asc_keras.experiment.export_model(arguments.model, arguments.out, **options)
+    export = asc_keras.artifacts.export_model(arguments.model, arguments.out, **options)
     lines = [f"wrote {export.path}", *export.description]
     if export.accuracy is not None:
         lines.append(f"accuracy on the test clips: {export.accuracy:.1%} in int8, {export.float_accuracy:.1%} in float")
@@ -106,18 +106,18 @@ def _predict(arguments: Namespace) -> int:
 
 
 def _benchmark(arguments: Namespace) -> None:
-    result = asc_keras.experiment.benchmark(arguments.model, adb=arguments.adb)
+    result = asc_keras.artifacts.benchmark(arguments.model, adb=arguments.adb)
     output.show(arguments, result, output.benchmark_text(result))
 
 
 def _score(arguments: Namespace) -> None:
-    scores = asc_keras.experiment.score_output(arguments.output, arguments.reference)
+    scores = asc_keras.challenge.score_output(arguments.output, arguments.reference)
     output.show(arguments, scores, output.scores_text(scores))
 
 
 def _submit(arguments: Namespace) -> None:
     options = {"authors": arguments.author, **{name: getattr(arguments, name) for name in ("year", "label", "results")}}
-    files = asc_keras.experiment.submit(arguments.run, arguments.data, arguments.out, **options)
+    files = asc_keras.challenge.submit(arguments.run, arguments.data, arguments.out, **options)
     output.show(arguments, {"files": files}, [f"wrote {each}" for each in files])
 
 
@@ -127,12 +127,12 @@ def _compare(arguments: Namespace) -> None:
 
 
 def _download(arguments: Namespace) -> None:
-    path = asc_keras.experiment.download(arguments.name, out=arguments.out, mirror=arguments.mirror)
+    path = asc_keras.downloads.download(arguments.name, out=arguments.out, mirror=arguments.mirror)
     output.show(arguments, {"path": path}, [str(path)])
 
 
 def _overrides(arguments: Namespace) -> dict[str, Any]:
-    from asc_keras.experiment import yaml_text
+    from asc_keras.config import yaml_text
 
     overrides = {}
     for pair in arguments.set:

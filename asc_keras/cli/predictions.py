@@ -18,7 +18,7 @@ _NOT_SURE = "(not sure)"
 
 def predict(arguments: Namespace) -> int:
     is_keras = Path(arguments.model).suffix == ".keras"
-    model = asc_keras.experiment.load_classifier(arguments.model).network if is_keras else arguments.model
+    model = asc_keras.SavedModel.open(arguments.model).classifier().network if is_keras else arguments.model
     classifier = Classifier(model, min_confidence=arguments.min_confidence)
     files = classifier.recordings_in(arguments.audio)
     is_timeline = any(each is not None for each in (arguments.window, arguments.hop, arguments.plot))

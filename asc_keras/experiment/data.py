@@ -1,125 +1,126 @@
-"""An experiment's clips: listed, extracted and split."""
-
-from dataclasses import dataclass, replace
-from typing import Self
+"""An experiment's clips: listed, chosen and split."""
 
 import numpy as np
 import pandas as pd
 
 from asc_keras import datasets
-from asc_keras.common.errors import InputError, abbreviate, error_context
-from asc_keras.common.messages import logger
-from asc_keras.common.parallel import map_on_all_cores, results_or_raise
-from asc_keras.evaluation import Scores, score
-from asc_keras.experiment.embeddings import with_network
-from asc_keras.experiment.lineage import starting_run, with_sides_of
-from asc_keras.experiment.schema import Experiment
+from asc_keras.common.errors import InputError, abbreviate, argument, error_context
+from asc_keras.common.messages import logger, warn
+from asc_keras.config import Experiment
 from asc_keras.features import FRONT_ENDS, FrontEnd
-from asc_keras.runtime import Classifier
-from asc_keras.store import FeatureStore, StoredClip, clips_of_at_least
-
-_LONGEST_DEFAULT_SECONDS = 10.0
-
-
-@dataclass(frozen=True)
-class Clips:
-    """A table of clips with hashes of their files and features, and each row's stored features."""
-
-    table: pd.DataFrame
-    stored: list[StoredClip]
-    front_end: FrontEnd
-
-    @classmethod
-    def extract(cls, table: pd.DataFrame, front_end: FrontEnd) -> Self:
-        store = FeatureStore(front_end)
-        stored = store.clips(table.filename.tolist())
-        logger.info(f"features: {len(stored):,} clips, of which {store.extracted:,} newly extracted")
-        hashes = {
-            "audio_hash": [clip.audio_hash for clip in stored],
-            "features_hash": [f"x{clip.checksum:x}" for clip in stored],
-        }
-        return cls(table.assign(**hashes), stored, front_end)
-
-    def __len__(self) -> int:
-        return len(self.table)
-
-    def where(self, keep: pd.Series) -> Self:
-        return replace(self, table=self.table[keep], stored=[self.stored[row] for row in np.flatnonzero(keep)])
-
-    def side(self, name: str) -> Self:
-        return self.where(self.table.split == name)
-
-    def of_at_least(self, seconds: float) -> Self:
-        files = self.table.filename.tolist()
-        return replace(self, stored=clips_of_at_least(seconds, self.front_end, files, self.stored))
-
-    def survey(self) -> datasets.Survey:
-        return datasets.survey(self.table, [clip.seconds for clip in self.stored])
-
-    def typical_seconds(self) -> float:
-        return min(round(float(np.median([clip.seconds for clip in self.stored])), 2), _LONGEST_DEFAULT_SECONDS)
-
-    def probabilities(self, classifier: Classifier) -> np.ndarray:
-        def from_audio(row: int) -> np.ndarray:
-            return np.array(list(classifier.predict(self.table.filename.iloc[row]).probabilities.values()))
-
-        def from_store(row: int) -> np.ndarray:
-            return classifier.probabilities(self.stored[row])
-
-        answer = from_audio if classifier.card.input == "waveform" else from_store
-        return np.array(results_or_raise(map_on_all_cores("scoring", answer, range(len(self)))))
-
-    def score(self, classifier: Classifier) -> tuple[Scores, np.ndarray]:
-        """The scores, and the probabilities that they come from."""
-        table, probabilities = self.table, self.probabilities(classifier)
-        return score(
-            table.label, probabilities, classifier.labels, table.device, datasets.leakage_groups(table)
-        ), probabilities
+from asc_keras.overlap import KnownClips, is_tied
+from asc_keras.runs import Lineage
+from asc_keras.store import ClipSet
 
 
-def front_end_of(experiment: Experiment) -> FrontEnd:
-    options = FRONT_ENDS.complete(experiment.features.name, experiment.features.options, under="features")
-    front_end = FRONT_ENDS.bind(experiment.features.name, options)()
-    for doubt in front_end.warnings():
-        logger.info(f"features: {doubt}")
-    return with_network(front_end)
+def front_end_of(settings: Experiment) -> FrontEnd:
+    """Return the front end that the settings name, with its options checked."""
+    options = FRONT_ENDS.complete(settings.features.name, settings.features.options, under="features")
+    return FRONT_ENDS.bind(settings.features.name, options)()
 
 
-def all_clips(experiment: Experiment, front_end: FrontEnd) -> pd.DataFrame:
-    if experiment.data is None:
-        raise InputError("data is missing; pass --data with a TAU folder, class folders or a list file")
-    return datasets.load(experiment.data, suffix=front_end.precomputed_suffix)
+def load_data(settings: Experiment) -> tuple[pd.DataFrame, FrontEnd]:
+    """Return every clip of the experiment's data, and its front end, ready to extract them."""
+    front_end = front_end_of(settings)
+    for message in front_end.warnings():
+        warn(f"features: {message}")
+    if settings.data is None:
+        raise InputError(f"data is missing; pass {argument('data')} with class folders, a list file or a data set")
+    table = datasets.load(
+        settings.data, suffix=front_end.precomputed_suffix, unlabelled_class=settings.unlabelled_class
+    )
+    return table, front_end.for_data(table.filename.tolist()).ready()
 
 
-def listed_clips(experiment: Experiment, front_end: FrontEnd) -> pd.DataFrame:
-    """The clips that the experiment uses, with the split that the data gives."""
-    if experiment.split.final and experiment.split.fold is not None:
-        raise InputError("--final trains on every fold; leave out --fold or --final")
-    table = all_clips(experiment, front_end)
-    if (device := experiment.split.device) is not None:
-        if device not in (devices := sorted(set(table.device) - {""})):
-            remedy = f"use one of {abbreviate(devices, 12)}" if devices else "give a list with a device column"
-            raise InputError(f"split.device is {device}; {remedy}")
-        table = table[table.device == device].reset_index(drop=True)
-    if experiment.split.final:
-        table = table.assign(split="train")
-    with error_context(experiment.data):
-        table = datasets.given_split(table, experiment.split.fold) if datasets.has_split(table) else table
-    return datasets.with_training_list(table, experiment.split.train_list) if experiment.split.train_list else table
+def clips_in_use(settings: Experiment, table: pd.DataFrame, front_end: FrontEnd) -> pd.DataFrame:
+    """Return the rows that the `split` settings choose, with any sides that the data gives. No sound is read.
 
-
-def split_clips(experiment: Experiment, clips: Clips) -> Clips:
-    settings = experiment.split
-    with error_context(experiment.data):
-        table = datasets.split(
-            clips.table,
-            fold=settings.fold,
-            folds=settings.folds,
-            test_fraction=settings.test_fraction,
-            validation_fraction=0 if settings.final else settings.validation_fraction,
-            seed=settings.seed,
+    Raises:
+        InputError: If those rows cannot be split into a run.
+    """
+    split = settings.split
+    if split.final and split.fold is not None:
+        raise InputError(
+            f"{argument('final')} trains on every fold; leave out {argument('fold')} or {argument('final')}"
         )
-    is_drawn = settings.fold is None and not datasets.has_split(clips.table)
-    if earlier := starting_run(experiment):
-        table = with_sides_of(earlier, table, is_drawn=is_drawn)
-    return replace(clips, table=table)
+    if split.device is not None:
+        table = _of_device(table, split.device)
+    if split.final:
+        table = table.assign(split="train")
+    if datasets.has_split(table):
+        with error_context(settings.data):
+            table = datasets.given_split(table, split.fold)
+    if split.train_list:
+        table = datasets.with_training_list(table, split.train_list)
+    with error_context(settings.data):
+        datasets.check_trainable(table, suffix=front_end.precomputed_suffix)
+        datasets.check_can_split(table, **_split_options(settings))
+    return table.reset_index(drop=True)
+
+
+def split_clips(settings: Experiment, clips: ClipSet, lineage: Lineage) -> pd.DataFrame:
+    """Return the clips' table with a side for each row. One that is left out, such as a silent clip, has ""."""
+    audible = clips.table[~clips.is_silent]
+    if audible.empty:
+        raise InputError(f"{settings.data}: all of its recordings are silent; give recordings that hold sound")
+    match_sound = settings.split.match_sound
+    with error_context(settings.data):
+        used = datasets.split(audible, **_split_options(settings), match_sound=match_sound)
+    if lineage.starting_run is not None:
+        is_drawn = settings.split.fold is None and (audible.split == "").all()
+        used = _with_sides_of_starting_run(used, lineage, is_drawn=bool(is_drawn), match_sound=match_sound)
+    left_out = clips.table.drop(used.index).assign(split="", leakage_group=-1)
+    return pd.concat([used, left_out]).sort_index() if len(left_out) else used
+
+
+def survey(clips: ClipSet, *, show_overlaps: bool = False) -> datasets.Survey:
+    """Count split clips by class and side, and look for what could mislead a model."""
+    return datasets.survey(
+        clips.table,
+        clips.seconds,
+        band_hz=clips.front_end.band_hz,
+        is_silent=clips.is_silent,
+        clip_seconds=clips.clip_seconds,
+        show_overlaps=show_overlaps,
+    )
+
+
+def _split_options(settings: Experiment) -> dict:
+    options = settings.split.model_dump(include={"fold", "folds", "test_fraction", "validation_fraction", "seed"})
+    if settings.split.final:
+        options["validation_fraction"] = 0
+    return options
+
+
+def _of_device(table: pd.DataFrame, device: str) -> pd.DataFrame:
+    devices = sorted(set(table.device) - {""})
+    if device not in devices:
+        remedy = f"use one of {abbreviate(devices, 12)}" if devices else "give a list with a device column"
+        raise InputError(f"split.device is {device}; {remedy}")
+    return table[table.device == device]
+
+
+def _with_sides_of_starting_run(
+    clips: pd.DataFrame, lineage: Lineage, *, is_drawn: bool, match_sound: bool
+) -> pd.DataFrame:
+    """Move what the starting run learnt from out of the validation clips and, in a drawn split, out of the test."""
+    earlier = lineage.starting_run
+    assert earlier is not None
+    known = KnownClips.of(clips, match_sound=match_sound)
+    was_learnt = is_tied(known, lineage.learnt[earlier])
+    was_validated = is_tied(known, KnownClips(earlier.clips("validation")))
+    was_tested = is_tied(known, KnownClips(earlier.clips("test")))
+
+    sides = clips.split.to_numpy(dtype=object, copy=True)
+    sides[was_learnt & ~was_validated & (sides == "validation")] = "train"
+    if is_drawn:
+        sides[was_learnt & (sides == "test")] = "train"
+        sides[was_tested & ~was_learnt] = "test"
+
+    untested = sorted(set(clips.label[clips.split == "test"]) - set(clips.label[np.equal(sides, "test")]))
+    if untested:
+        reason = f"{earlier.path} learnt from those clips"
+        logger.warning(f"there is nothing to test {abbreviate(untested)} on, since {reason}; add new ones")
+    clips = clips.assign(split=sides)
+    datasets.check_can_split(clips)
+    return clips

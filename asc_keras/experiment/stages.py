@@ -1,126 +1,155 @@
-"""The main job: features, training, export, size check and scores."""
+"""`run`, and the commands that do only its first steps."""
 
-import os
-from collections.abc import Mapping
-from pathlib import Path
-from typing import Any, Literal
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal
 
 from asc_keras import datasets
-from asc_keras.common.errors import InputError
+from asc_keras.common.errors import InputError, argument
 from asc_keras.common.files import PathLike
-from asc_keras.experiment.data import Clips, all_clips, front_end_of, listed_clips, split_clips
-from asc_keras.experiment.loading import load_experiment
-from asc_keras.experiment.repeats import repeat
-from asc_keras.experiment.run_folder import RunFolder
-from asc_keras.experiment.schema import Experiment
-from asc_keras.experiment.startup import start_tensorflow
-from asc_keras.store import FeatureStore
+from asc_keras.common.messages import without_repeats
+from asc_keras.config import Experiment
+from asc_keras.config.loading import Overrides
+from asc_keras.experiment import data as clip_data
+from asc_keras.experiment.choosing import choose_experiment
+from asc_keras.experiment.repeats import run_repeats
+from asc_keras.runs import Lineage, Run
+from asc_keras.store import ClipSet
 
-Overrides = Mapping[str, Any] | None
+if TYPE_CHECKING:
+    from keras.callbacks import Callback
 
 
 def run(
-    experiment: PathLike | None = None,
+    experiment: PathLike | Experiment | None = None,
     *,
     data: PathLike | None = None,
     out: PathLike | None = None,
     fold: int | Literal["all"] | None = None,
     seeds: int = 1,
     final: bool = False,
-    overrides: Overrides = None,
-) -> RunFolder:
-    """Take an experiment from audio to a scored `.tflite` file. Given again, it resumes.
+    overrides: Overrides | None = None,
+    callbacks: Sequence["Callback"] = (),
+) -> Run:
+    """Take an experiment from recordings to a scored `.tflite` file. Called again, it resumes.
+
+    Runs in several threads take turns. Progress goes to the logger `asc_keras`.
 
     Args:
-        experiment: A bundled experiment's name, or a YAML file. By default `small_data`, or without data, `demo`.
-        data: A TAU folder, a folder of class folders, or a list file.
+        experiment: A bundled experiment's name, a YAML file, or an `Experiment`. By default, the one whose run
+            `out` holds; or else the recommended recipe for `data`; or without data, `demo`.
+        data: Class folders, a list file, or anything else that `datasets.load` reads.
         out: The run folder; by default `runs/<experiment>`.
-        fold: The fold to test on. `"all"` makes a run `fold-K` for each, under one summary.
-        seeds: Above 1, a run `seed-S` for each of this many seeds, under one summary.
+        fold: The fold to test on. `"all"` makes a run `fold-K` for each fold, under one summary.
+        seeds: Above 1, makes a run `seed-S` for each of this many seeds, under one summary.
         final: Train on every labelled clip, and write no scores.
         overrides: Settings by dotted key, such as `{"training.epochs": 62}`.
+        callbacks: Keras callbacks, such as `keras.callbacks.EarlyStopping`.
+
+    Returns:
+        The run. Its `scores` are those of its `tflite_model` on the test clips.
 
     Raises:
         InputError: If a setting or a file cannot be used.
         CheckFailed: If the model is over its budget, diverges, or differs from its export.
+
+    Example:
+        >>> again = run("runs/a/experiment.yaml", data="recordings/", out="runs/a")
+        >>> again.scores["accuracy"], again.tflite_model.exists()
+        (1.0, True)
     """
-    settings = _settings(experiment, data, overrides, None if fold == "all" else fold, final)
-    folder = RunFolder(Path("runs", Path(_chosen(experiment, data, overrides)).stem) if out is None else out)
     if seeds < 1:
-        raise InputError(f"--seeds is {seeds}; use 1 or more")
-    if fold == "all" or seeds > 1:
-        if os.environ.get("TF_CONFIG"):
-            raise InputError("TF_CONFIG trains one run at a time; give each fold or seed its own command")
-        repeat(settings, folder, _run_one, all_folds=fold == "all", seeds=seeds)
-    else:
-        _run_one(settings, folder)
-    return folder
+        raise InputError(f"{argument('seeds')} is {seeds}; use 1 or more")
+    all_folds = fold == "all"
+    given = _with_arguments(overrides, data, None if fold == "all" else fold, final)
+    with without_repeats():
+        chosen = choose_experiment(experiment, given, out=out, resumes=True)
+        run_one = partial(_run_one, recipe_name=chosen.recipe_name, callbacks=callbacks)
+        if all_folds or seeds > 1:
+            run_repeats(chosen.settings, chosen.folder, run_one, all_folds=all_folds, seeds=seeds)
+        else:
+            run_one(chosen.settings, chosen.folder)
+    return Run(chosen.folder)
 
 
 def extract_features(
-    experiment: PathLike | None = None,
+    experiment: PathLike | Experiment | None = None,
     *,
     data: PathLike | None = None,
     shard: tuple[int, int] = (1, 1),
-    overrides: Overrides = None,
+    overrides: Overrides | None = None,
 ) -> dict[str, Any]:
-    """Fill the store for every clip of the data, and say what it holds.
+    """Fill the store with the features of every clip of the data, ahead of a run.
 
     Args:
-        shard: `(i, n)` takes every n-th clip, for one of n hosts. They may count from 0 or from 1.
+        experiment, data, overrides: As for `run`.
+        shard: `(i, n)` takes every n-th recording, for one of n hosts. They may count from 0 or from 1.
+
+    Returns:
+        The number of `clips`, how many were newly `extracted`, the `bytes` that they take, and their `folder`.
     """
     index, count = shard
     if count < 1 or not 0 <= index <= count:
-        raise InputError(f"--shard is {index}/{count}; write I/N, with I from 1 to N")
-    settings = _settings(experiment, data, overrides)
-    front_end = front_end_of(settings)
-    store = FeatureStore(front_end)
-    stored = store.clips(all_clips(settings, front_end).filename.tolist()[index % count :: count])
-    size = sum(clip.file_bytes for clip in set(stored))
-    return {"clips": len(stored), "extracted": store.extracted, "bytes": size, "folder": str(store.folder)}
+        raise InputError(f"{argument('shard')} is {index}/{count}; use I/N, with I from 1 to N")
+    with without_repeats():
+        settings = choose_experiment(experiment, _with_arguments(overrides, data)).settings
+        table, front_end = clip_data.load_data(settings)
+    recording_numbers = table.filename.factorize()[0]  # The stretches of a recording are decoded together.
+    clips = ClipSet(table[recording_numbers % count == index % count], front_end, settings.clip_seconds)
+    return {
+        "clips": len(clips),
+        "extracted": clips.newly_extracted,
+        "bytes": clips.stored_bytes,
+        "folder": str(clips.folder),
+    }
 
 
 def inspect_data(
-    experiment: PathLike | None = None,
+    experiment: PathLike | Experiment | None = None,
     *,
     data: PathLike | None = None,
     fold: int | None = None,
-    overrides: Overrides = None,
+    overrides: Overrides | None = None,
 ) -> datasets.Survey:
-    """What `run` would find in the data, and how it would split it."""
-    settings = _settings(experiment, data, overrides, fold)
-    front_end = front_end_of(settings)
-    return split_clips(settings, Clips.extract(listed_clips(settings, front_end), front_end)).survey()
+    """Show what `run` would find in the data, and how it would split it.
+
+    Args:
+        experiment, data, fold, overrides: As for `run`.
+
+    Returns:
+        Files and minutes by class and side, and anything in the data that could mislead a model or its score.
+    """
+    with without_repeats():
+        settings = choose_experiment(experiment, _with_arguments(overrides, data, fold)).settings
+        table, front_end = clip_data.load_data(settings)
+    table = clip_data.clips_in_use(settings, table, front_end)
+    clips = ClipSet(table, front_end, settings.clip_seconds)
+    clips = clips.with_table(clip_data.split_clips(settings, clips, Lineage.of(settings)))
+    return clip_data.survey(clips, show_overlaps=settings.split.match_sound)
 
 
-def _chosen(experiment: PathLike | None, data: PathLike | None, overrides: Overrides) -> PathLike:
-    return experiment or ("small_data" if data is not None or "data" in (overrides or {}) else "demo")
+def _with_arguments(
+    overrides: Overrides | None, data: PathLike | None, fold: int | None = None, final: bool = False
+) -> dict[str, Any]:
+    """Return the overrides, with the arguments that stand for settings."""
+    arguments = {"data": data, "split.fold": fold, "split.final": True if final else None}
+    return {**(overrides or {}), **{key: value for key, value in arguments.items() if value is not None}}
 
 
-def _settings(
-    experiment: PathLike | None,
-    data: PathLike | None,
-    overrides: Overrides,
-    fold: int | None = None,
-    final: bool = False,
-) -> Experiment:
-    arguments = {"data": data, "split.fold": fold, "split.final": final or None}
-    given = {key: value for key, value in arguments.items() if value is not None}
-    return load_experiment(_chosen(experiment, data, overrides), {**(overrides or {}), **given})
+def _run_one(settings: Experiment, run: Run, *, recipe_name: str | None, callbacks: Sequence["Callback"]) -> None:
+    table, front_end = clip_data.load_data(settings)
+    table = clip_data.clips_in_use(settings, table, front_end)
 
+    # Only now is TensorFlow loaded, so that a mistake in the data is reported at once.
+    from asc_keras.experiment import finish, prepare, train
+    from asc_keras.training import keeping_random_state
 
-def _run_one(settings: Experiment, folder: RunFolder) -> None:
-    front_end = front_end_of(settings)
-    table = listed_clips(settings, front_end)
-    start_tensorflow()
-    from asc_keras.experiment import finishing, parts, preparing, training_stage
-
-    job = preparing.prepare(settings, front_end, table, folder)
-    if not job.hardware.is_chief:
-        training_stage.train_if_needed(job)
-        return
-    with folder.held():
-        folder.check_usable(job.settings, parts.with_all_options)  # Again, with what was learnt and under the lock.
-        folder.begin(job.settings, job.clips.table, parts.own_code(job.settings))
-        training_stage.train_if_needed(job)
-        finishing.export_and_score(job)
+    with keeping_random_state():
+        job = prepare.prepare(settings, table, front_end, run)
+        if not job.hardware.is_chief:
+            train.train_if_needed(job, callbacks)
+            return
+        with run.locked():
+            prepare.begin(job, recipe_name)
+            train.train_if_needed(job, callbacks)
+            finish.export_and_score(job)

@@ -11,7 +11,9 @@ from helpers import tone, write_tones, write_wav
 
 import asc_keras
 from asc_keras import CheckFailed, InputError
-from asc_keras.experiment import RunFolder, comparing, load_experiment, submit
+from asc_keras.challenge import published_results, submit
+from asc_keras.config import load_experiment
+from asc_keras.runs import Run
 
 AUTHOR = "Lastname, Firstname, name@example.org, An Institute"
 
@@ -67,13 +69,16 @@ def test_seeds_repeat_a_run_on_one_split_and_compare_shows_their_spread(
     assert [(row["runs"], row["published"]) for row in rows] == [(2, False), (1, False)]
     assert rows[1]["file_bytes"] == quick_run.tflite_model.stat().st_size
     assert "macro accuracy" in (tmp_path / "a.svg").read_text()
-    monkeypatch.setattr(comparing, "_TAU_2020_TEST_LIST", comparing._digest(quick_run.clips("test").filename))
+    monkeypatch.setattr(
+        published_results, "_TAU_2020_TEST_LIST", published_results._digest_of_names(quick_run.clips("test").filename)
+    )
     assert "Trident ResNet A (published)" in cli("compare", quick_run.path)[1]
 
 
 def test_published_figures_belong_to_the_official_test_list(real_data):
     clips = asc_keras.datasets.load(real_data / "tau_lists/2020_mobile")
-    assert comparing._digest(clips.filename[clips.split == "test"]) == comparing._TAU_2020_TEST_LIST
+    assert published_results.results_published_on(clips.filename[clips.split == "test"])[2].accuracy == 0.659
+    assert published_results.results_published_on(clips.filename[clips.split == "test"][1:]) == ()
 
 
 def test_a_submission_holds_the_models_answers_and_the_runs_results(quick_run, tones, tmp_path):
@@ -90,7 +95,7 @@ def test_a_submission_holds_the_models_answers_and_the_runs_results(quick_run, t
         submit(quick_run, tmp_path / "set", tmp_path / "out", authors=[AUTHOR])
     with pytest.raises(CheckFailed, match="asks for int8"):
         submit(quick_run, tmp_path / "set", tmp_path / "out", year=2022)
-    with pytest.raises(InputError, match="--label"):
+    with pytest.raises(InputError, match="`label`"):
         submit(quick_run, tmp_path / "set", tmp_path / "out", label="../x_y_task1a_1")
 
 
@@ -98,7 +103,7 @@ def test_both_baselines_run_and_are_compared_by_one_command(cli, tones, tmp_path
     names = ["dcase2021_baseline", "dcase2022_baseline"]
     status, out, _ = cli("run", *names, "--data", tones, "--out", tmp_path, "--set", "training.epochs=2", "--json")
     assert (status, len(json.loads(out))) == (0, 2)
-    run = RunFolder(tmp_path / names[0])
+    run = Run(tmp_path / names[0])
     front_end = asc_keras.Classifier(run).card.front_end
     training = np.concatenate(
         [front_end.finish(front_end.extract_file(name)[0]) for name in run.clips("train").filename], 1
@@ -116,7 +121,7 @@ def test_a_budget_of_ones_own_is_enforced_before_training(quick_yaml, tones, tmp
 
 
 def test_old_scores_never_outlive_their_model(quick_run, quick_yaml, tones, tmp_path):
-    run = RunFolder(shutil.copytree(quick_run, tmp_path / "run"))
+    run = Run(shutil.copytree(quick_run, tmp_path / "run"))
     for path in (run.keras_model, run.tflite_model, run.checkpoint):
         path.unlink()
     with pytest.raises(InputError, match="holds a run with"):

@@ -8,7 +8,8 @@ from helpers import in_new_process, noise, write_openl3_weights, write_tones
 
 import asc_keras
 from asc_keras import Classifier, InputError
-from asc_keras.experiment import extract_features, load_experiment, parts
+from asc_keras.config import load_experiment, parts
+from asc_keras.experiment import extract_features
 
 SMALL = {"training.epochs": 2, "model.filters": [16], "features.input_type": "mel128", "features.hop_seconds": 0.5}
 
@@ -54,7 +55,7 @@ def test_a_model_without_its_embedding_file_says_so(cbam_run, few_tones, tmp_pat
 
 
 def test_the_embedding_network_counts_towards_the_size(cbam_run):
-    assert asc_keras.experiment.size(cbam_run).parameters > 4689860
+    assert asc_keras.artifacts.size(cbam_run).parameters > 4689860
 
 
 @pytest.mark.usefixtures("cbam_run")

@@ -13,12 +13,12 @@ from helpers import in_new_process, write_wav
 
 import asc_keras
 from asc_keras import InputError
-from asc_keras.experiment import RunFolder
+from asc_keras.runs import Run
 
 
 @pytest.mark.parametrize(("how", "status"), [(signal.SIGKILL, -9), (signal.SIGINT, 130)])
 def test_a_stopped_run_ends_with_the_file_of_an_unbroken_one(quick_run, quick_yaml, tones, tmp_path, how, status):
-    run = RunFolder(tmp_path / "run")
+    run = Run(tmp_path / "run")
     command = [sys.executable, "-m", "asc_keras", "run", quick_yaml, "--data", tones, "--out", run.path]
     with subprocess.Popen(
         command, stderr=subprocess.PIPE, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
@@ -49,11 +49,11 @@ def test_a_full_disk_is_one_line_and_costs_one_epoch(cli, quick_run, quick_yaml,
         "checkpoint.npz: No space left on device; make room, and give the same command"
     )
     assert "resuming after epoch 2" in cli("run", quick_yaml, "--data", tones, "--out", tmp_path)[2]
-    assert RunFolder(tmp_path).tflite_model.read_bytes() == quick_run.tflite_model.read_bytes()
+    assert Run(tmp_path).tflite_model.read_bytes() == quick_run.tflite_model.read_bytes()
 
 
 def test_two_runs_cannot_share_a_folder(quick_yaml, tones, tmp_path):
-    with RunFolder(tmp_path).held(), pytest.raises(InputError, match="in use by another run"):
+    with Run(tmp_path).locked(), pytest.raises(InputError, match="in use by another run"):
         asc_keras.run(quick_yaml, data=tones, out=tmp_path)
 
 
@@ -89,10 +89,10 @@ def test_input_past_a_limit_is_refused_under_a_cap_on_memory(tmp_path):
         file.truncate(44 + 10**9)
     code = f"""
 import resource, psutil
-from asc_keras import InputError, audio, datasets, experiment
+from asc_keras import InputError, audio, datasets, load_experiment
 resource.setrlimit(resource.RLIMIT_AS, [psutil.Process().memory_info().vms + 700_000_000] * 2)
 for read, name in [
-    (datasets.load, "rows.csv"), (datasets.load, "huge.csv"), (experiment.load_experiment, "huge.yaml"),
+    (datasets.load, "rows.csv"), (datasets.load, "huge.csv"), (load_experiment, "huge.yaml"),
     (lambda path: audio.load(path, 8000), "long.wav"),
 ]:
     try:

@@ -10,7 +10,8 @@ from sklearn.metrics import log_loss
 
 import asc_keras
 from asc_keras import CheckFailed, InputError, datasets
-from asc_keras.experiment import RunFolder, load_experiment
+from asc_keras.config import load_experiment
+from asc_keras.runs import Run
 
 ONE_EPOCH = {"training.epochs": 1}
 
@@ -45,7 +46,7 @@ def test_a_finished_run_is_left_alone_even_if_its_data_moved(quick_run, quick_ya
 
 def test_a_run_with_other_settings_or_data_is_never_overwritten(quick_run, quick_yaml, tones, tmp_path):
     before = {path: path.read_bytes() for path in quick_run.path.iterdir()}
-    with pytest.raises(InputError, match=r"training\.epochs = 6, not 1; choose another --out"):
+    with pytest.raises(InputError, match=r"training\.epochs = 6, not 1; choose another `out`"):
         asc_keras.run(quick_yaml, data=tones, out=quick_run, overrides=ONE_EPOCH)
     changed = shutil.copytree(tones, tmp_path / "changed")
     write_wav(changed / "NA/0.wav", tone(4100))
@@ -77,7 +78,7 @@ def test_a_validation_split_chooses_the_epoch(quick_yaml, tones, tmp_path):
     run = asc_keras.run(quick_yaml, data=tones, out=tmp_path, overrides=overrides)
     assert datasets.load(run.split).split.value_counts().to_dict() == {"train": 27, "validation": 9, "test": 9}
     assert "suggested_threshold" in run.scores
-    assert json.loads(run.record.read_text())["epoch"] == pd.read_csv(run.history).validation_loss.argmin() + 1
+    assert json.loads(run.record_file.read_text())["epoch"] == pd.read_csv(run.history).validation_loss.argmin() + 1
 
 
 def test_evaluate_never_scores_training_clips(quick_run, tones, tmp_path):
@@ -108,20 +109,31 @@ def test_evaluate_knows_training_clips_by_their_sound_and_scores_them_only_when_
 def test_data_without_folds_is_cross_validated(cli, quick_yaml, tones, tmp_path):
     options = ["--set", "split.folds=2", "--set", "training.epochs=1"]
     status, out, _ = cli("run", quick_yaml, "--data", tones, "--out", tmp_path, "--fold", "all", *options)
-    folds = [asc_keras.experiment.RunFolder(tmp_path / f"fold-{number}") for number in (1, 2)]
+    folds = [asc_keras.Run(tmp_path / f"fold-{number}") for number in (1, 2)]
     assert (status, out.splitlines()[-1].split()[:2]) == (0, ["standard", "deviation"])
     assert sorted(pd.concat([each.clips("test") for each in folds]).filename) == sorted(datasets.load(tones).filename)
     summary = json.loads((tmp_path / "summary.json").read_text())
     assert summary["log_loss"] == pytest.approx(np.mean([each.scores["log_loss"] for each in folds]))
 
 
-def test_an_int8_waveform_run_scores_that_file_beside_the_float_model(quick_run, quick_yaml, tones, tmp_path):
-    run = asc_keras.run(
-        quick_yaml, data=tones, out=tmp_path, overrides={"export": {"precision": "int8", "input": "waveform"}}
+def test_an_int8_waveform_run_scores_that_file_beside_the_float_model(quick_yaml, tmp_path):
+    for seed in range(60):  # The classes' pitches overlap, so that no model is always right or always sure.
+        hz = np.random.default_rng(seed).normal(1000 + 250 * (seed % 2), 150)
+        write_wav(tmp_path / "data" / "ab"[seed % 2] / f"{seed}.wav", tone(hz, seed=seed))
+    overrides = {"export": {"precision": "int8", "input": "waveform"}, "split.test_fraction": 0.5}
+    run = asc_keras.run(quick_yaml, data=tmp_path / "data", out=tmp_path / "run", overrides=overrides)
+    exported, unrounded = (asc_keras.SavedModel.open(path).classifier() for path in (run, run.keras_model))
+    assert exported.card.input == "waveform"
+
+    test = run.clips("test")
+    in_int8, in_float = (
+        np.array([classifier.predict(name).probabilities["b"] for name in test.filename])
+        for classifier in (exported, unrounded)
     )
-    assert asc_keras.Classifier(run).card.input == "waveform"
-    assert run.scores["float_accuracy"] == run.scores["accuracy"] == 1
-    assert run.scores["log_loss"] == pytest.approx(quick_run.scores["log_loss"], abs=0.1)
+    np.testing.assert_allclose(pd.read_csv(run.predictions)["p(b)"], in_int8, atol=1e-6)
+    assert 1e-5 < np.abs(in_int8 - in_float).max() < np.ptp(in_float) / 5
+    assert run.scores["float_accuracy"] == pytest.approx(np.mean((in_float > 0.5) == (test.label == "b")))
+    assert run.scores["float_accuracy"] < 1
 
 
 def test_a_runs_test_clips_never_calibrate(cli, quick_run, tones, tmp_path):
@@ -147,8 +159,8 @@ def test_evaluate_leaves_out_a_trained_subfolder_but_not_its_namesake_elsewhere(
 
 
 def test_a_run_from_before_an_option_existed_is_still_its_own(quick_run, quick_yaml, tones, tmp_path):
-    run = RunFolder(shutil.copytree(quick_run, tmp_path / "run"))
+    run = Run(shutil.copytree(quick_run, tmp_path / "run"))
     settings = yaml.safe_load(run.experiment.read_text())
     del settings["features"]["triangles"], settings["augmentations"]["spec_augment"]["masks"], settings["compression"]
-    run.experiment.write_text(yaml.safe_dump(settings))
+    run.update_record(settings=settings)
     assert asc_keras.run(quick_yaml, data=tones, out=run).scores == quick_run.scores

@@ -1,6 +1,8 @@
 """What the release wrote opens, resumes and predicts as it did."""
 
 import json
+import os
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -72,3 +74,27 @@ def test_a_summary_of_folds_is_compared_and_accepted(cli):
     assert (row["runs"], row["log_loss"], row["file_bytes"]) == (2, stored["log_loss"], 4256)
     summary = asc_keras.run("tiny.yaml", data="recordings", out="folds", fold="all", overrides={"split.folds": 2})
     assert {key: summary.scores[key] for key in stored} == stored
+
+
+def test_a_finished_fine_tuning_needs_its_starting_run_no_more():
+    shutil.rmtree("finished")
+    run = asc_keras.run("tuned/experiment.yaml", data="recordings", out="tuned")
+    assert run.scores == stored_json("tuned/metrics.json")
+
+
+def test_a_file_of_one_run_is_not_taken_for_that_of_the_folder_that_it_lies_in():
+    stranger = shutil.copy("folds/fold-1/model.tflite", "folds/fold-2/stranger.tflite")
+    assert asc_keras.SavedModel.open(stranger).run is None
+    assert asc_keras.SavedModel.open(shutil.copy("int8.tflite", "finished")).run.path.name == "finished"
+
+
+@pytest.mark.parametrize(
+    ("folder", "before", "after"),
+    [("finished", " epochs: 6", " epochs: 100"), ("interrupted", "rate_hz: 8000", "rate_hz: 16000")],
+)
+def test_an_edit_to_a_runs_settings_is_noticed(folder, before, after):
+    settings = Path(folder, "experiment.yaml")
+    settings.write_text(settings.read_text().replace(before, after))
+    os.utime(Path(folder, "split.csv"), (1e9, 1e9))
+    with pytest.raises(asc_keras.InputError, match="was edited after the run began"):
+        asc_keras.run(settings, data="recordings", out=folder)

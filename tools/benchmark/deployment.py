@@ -30,7 +30,7 @@ def write_files(bench: Bench) -> float:
     overrides = {"training.epochs": 6, "training.batch_size": 16}
     run = asc_keras.run("trident_a", data=bench.data / "esc10", fold=1, out=bench.scratch / "run", overrides=overrides)
     for name, options in FILES.items():
-        asc_keras.experiment.export_model(run, file_of(bench, name), seconds=10, **options)
+        asc_keras.artifacts.export_model(run, file_of(bench, name), seconds=10, **options)
     ours, stock = asc_keras.load_model(run), bench.plain().trident_a(423, batch=1)
     _copy_weights(ours, stock)
     file_of(bench, "stock").write_bytes(bench.plain().stock_float16(stock))

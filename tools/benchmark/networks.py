@@ -4,14 +4,15 @@ from typing import Any
 
 
 def front_end_of(experiment: str) -> Any:
-    from asc_keras.experiment import data, load_experiment
+    from asc_keras.config import load_experiment
+    from asc_keras.experiment import data
 
     return data.front_end_of(load_experiment(experiment))
 
 
 def built(experiment: str, seconds: float, classes: int = 10, *, cropped: bool = False) -> tuple[Any, tuple[int, ...]]:
     """The untrained model, and the shape of a whole clip or of a training crop."""
-    from asc_keras.experiment import load_experiment
+    from asc_keras.config import load_experiment
     from asc_keras.models import MODELS
 
     settings = load_experiment(experiment)

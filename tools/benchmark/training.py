@@ -78,9 +78,9 @@ def our_run(bench: Bench, case: Case, folder: Path) -> float:
     import pandas as pd
 
     import asc_keras
-    from asc_keras.experiment import finishing
+    from asc_keras.experiment import finish
 
-    finishing.export_and_score = lambda *_: None  # Exports are timed elsewhere.
+    finish.export_and_score = lambda *_: None  # Exports are timed elsewhere.
     overrides = {"training.epochs": EPOCHS, "training.batch_size": case.batch, "budget": "none"}
     run = asc_keras.run(case.experiment, data=folder, final=True, overrides=overrides)
     return pd.read_csv(run.history).seconds[1:].mean() / case.steps
@@ -96,7 +96,7 @@ def pytorch(bench: Bench, case: Case, folder: Path) -> float:
 def _fit(model: Any, shape: tuple[int, ...], case: Case) -> float:
     import keras
 
-    from asc_keras.experiment import load_experiment
+    from asc_keras.config import load_experiment
 
     clips, ends = case.batch * case.steps, []
     features = np.random.default_rng(0).standard_normal((clips, *shape), np.float32)

@@ -13,7 +13,7 @@ import keras
 import numpy as np
 
 from asc_keras.training import MagnitudePruning
-from asc_keras.training.quantization import rounded_activations, rounded_kernel
+from asc_keras.training.hooks.quantization import rounded_activations, rounded_kernel
 
 SPARSITY, BEGIN, END, EVERY, STEPS = 0.89, 10, 50, 5, 60
 

@@ -1,0 +1,112 @@
+"""`size`: measuring a saved or a registered model against a budget."""
+
+import inspect
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from asc_keras.artifacts.input_shape import input_shape_for
+from asc_keras.artifacts.saved_model import SavedModel
+from asc_keras.common.errors import InputError, argument, suggest
+from asc_keras.common.files import PathLike
+from asc_keras.complexity import Budget, Complexity, LayerCost, Precision, measure
+from asc_keras.complexity.budgets import budget_of
+from asc_keras.features import FrontEnd, LogMel, front_end_from
+from asc_keras.runtime import ModelCard
+
+if TYPE_CHECKING:
+    import keras
+
+
+def size(
+    model: PathLike,
+    *,
+    rules: str | Budget = "dcase2021",
+    precision: Precision | None = None,
+    seconds: float | None = None,
+) -> Complexity:
+    """Count a model's values, bytes and MACs. A network in its front end, such as OpenL3, counts too.
+
+    Args:
+        model: A run folder, a `.keras` or `.tflite` file, or a registered model's name. A run folder stands for its
+            `.tflite` file, unless `precision` or `seconds` asks for another, or the rules count normalisation and
+            biases as they were in training.
+        rules: A year's name, or a budget of your own.
+        precision: What a Keras model would be exported in.
+        seconds: The length of a Keras model's input.
+
+    Returns:
+        The costs by layer and in all, and whether they are within the budget.
+
+    Example:
+        >>> size("trident_resnet_a").bytes
+        116626
+    """
+    budget, path = budget_of(rules), Path(model)
+    if not path.suffix and not path.is_dir():
+        return _measure_by_name(str(model), budget, precision, seconds)
+
+    saved = SavedModel.open(model)
+    is_as_exported = precision is None and seconds is None
+    if saved.keras_file is None and not is_as_exported:
+        remedy = f"leave out {argument('precision')} and {argument('seconds')}"
+        raise InputError(f"{path}: has its precision and length fixed; {remedy}")
+    needs_keras_model = saved.keras_file is not None and budget.normalization == "learnt"
+    if saved.tflite_file is not None and is_as_exported and not needs_keras_model:
+        return _with_front_end(measure(saved.tflite_file, budget), saved.card)
+    if saved.is_folder and is_as_exported and saved.run is not None:
+        precision = saved.run.settings.export.precision
+    return measure_keras_model(saved.keras_model, saved.keras_card, budget, precision, seconds)
+
+
+def measure_keras_model(
+    model: "keras.Model",
+    card: ModelCard | None,
+    budget: Budget,
+    precision: Precision | None,
+    seconds: float | None = None,
+) -> Complexity:
+    """Return the cost of a Keras model and its front end, for `seconds` of sound or else the card's length."""
+    if card is None:
+        shape = input_shape_for(model, None, seconds, budget.seconds)
+    else:
+        shape = input_shape_for(model, card.front_end, seconds, card.seconds)
+    measured = measure(model, budget, precision, shape)
+    return _with_front_end(replace(measured, seconds=seconds), card)
+
+
+def measure_front_end(front_end: FrontEnd, budget: Budget) -> Complexity | None:
+    """Return the cost of the front end's network for one frame, or None if it has no network."""
+    if front_end.network is None:
+        return None
+    return measure(front_end.network.build(trained=False), budget, "float16")
+
+
+def _with_front_end(measured: Complexity, card: ModelCard | None) -> Complexity:
+    if card is None:
+        return measured
+    measured = replace(measured, seconds=measured.seconds or card.seconds)
+    network, per_frame = card.front_end.network, measure_front_end(card.front_end, measured.budget)
+    if network is None or per_frame is None:
+        return measured
+    frames = measured.input_shape[1]
+    return measured.plus(LayerCost(network.name, per_frame.parameters, per_frame.bytes, per_frame.macs * frames))
+
+
+def _measure_by_name(name: str, budget: Budget, precision: Precision | None, seconds: float | None) -> Complexity:
+    """Measure a registered model on the front end of the first bundled experiment that uses it."""
+    from asc_keras.config import bundled, load_experiment
+    from asc_keras.models import MODELS
+
+    if name not in MODELS:
+        raise InputError(f"{name}: is no run folder, model file or model's name; {suggest(name, MODELS)}")
+    users = [experiment for experiment in map(load_experiment, bundled()) if experiment.model.name == name]
+    front_end = front_end_from(users[0].features.model_dump()) if users else LogMel()
+    build = MODELS.bind(name, {})
+    if all(parameter.default is not parameter.empty for parameter in inspect.signature(build).parameters.values()):
+        model = build()
+    else:
+        bands, _, channels = front_end.input_shape(10)
+        model = build((bands, None, channels), 10)
+    shape = input_shape_for(model, front_end, seconds, budget.seconds)
+    return replace(measure(model, budget, precision, shape), seconds=seconds)

@@ -1,0 +1,150 @@
+"""A finished model, whether it is given as a run folder, a `.keras` file or a `.tflite` file."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from asc_keras import tflite
+from asc_keras.common.errors import InputError, error_context
+from asc_keras.common.files import PathLike
+from asc_keras.runtime import Classifier, ModelCard, Network
+from asc_keras.runtime.card import ENTRY
+
+if TYPE_CHECKING:  # Predicting with a `.tflite` file needs neither, and both are slow to import.
+    import keras
+
+    from asc_keras.runs import Run
+
+
+@dataclass(frozen=True)
+class SavedModel:
+    """A model on disk. Get one from `open`. Each of its parts is read when it is first needed, and only once.
+
+    Attributes:
+        path: The folder or file as it was given.
+        keras_file: The Keras model, or None if a `.tflite` file was given.
+        tflite_file: The exported model, or None if a `.keras` file was given.
+
+    Example:
+        >>> model = SavedModel.open("runs/a/model.tflite")
+        >>> model.card.seconds, model.run.path.name
+        (1.0, 'a')
+        >>> model.classifier().predict("street.wav").label
+        'NA'
+    """
+
+    path: Path
+    keras_file: Path | None
+    tflite_file: Path | None
+
+    @classmethod
+    def open(cls, model: "PathLike | Self") -> Self:
+        """Return the model of a run folder, a `.keras` file or a `.tflite` file."""
+        if isinstance(model, cls):
+            return model
+        path = Path(model)  # type: ignore[arg-type]
+        if not path.exists():
+            raise InputError(f"{path}: does not exist; give a run folder, a .keras file or a .tflite file")
+        if path.is_dir():
+            _check_holds_model(path)
+            return cls(path, path / "model.keras", path / "model.tflite")
+        return cls(path, path, None) if path.suffix == ".keras" else cls(path, None, path)
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    @property
+    def is_folder(self) -> bool:
+        """Whether a run folder was given, and so both files."""
+        return self.keras_file is not None and self.tflite_file is not None
+
+    @cached_property
+    def card(self) -> ModelCard | None:
+        """The labels and feature settings, or None for a model that this library did not write."""
+        if self.tflite_file is None:
+            return self.keras_card
+        content = tflite.read(self.tflite_file)
+        with error_context(self.tflite_file):
+            entry = tflite.metadata(content, ENTRY)
+            return None if entry is None else ModelCard.from_bytes(entry)
+
+    @cached_property
+    def keras_card(self) -> ModelCard | None:
+        """The card of the Keras model, with a front end that is ready to extract. This loads TensorFlow."""
+        path = self._required_keras_file()
+        from asc_keras.export import read_card
+
+        card = read_card(path)
+        return None if card is None else replace(card, front_end=card.front_end.ready())
+
+    @cached_property
+    def keras_model(self) -> "keras.Model":
+        """The Keras model, loaded in safe mode so that no code in the file runs. This loads TensorFlow."""
+        path = self._required_keras_file()
+        from asc_keras.export import load_keras
+
+        return load_keras(path)
+
+    @cached_property
+    def run(self) -> "Run | None":
+        """The run that trained this model, wherever the file lies. None if that run cannot be found."""
+        from asc_keras.runs import Run, locations
+
+        if self.is_folder:
+            return Run(self.path) if Run(self.path).is_begun else None
+        if self.card is None:
+            return None
+        if self.card.run_id is not None:
+            return locations.find_run(self.card.run_id, self.path)
+        beside = Run(self.path.parent)  # A file without an id can only be recognised beside its own weights.
+        return beside if beside.is_begun and self._has_weights_of(beside) else None
+
+    def classifier(self, **options: Any) -> Classifier:
+        """Return a `Classifier` with these options, of the exported file if there is one, or else the Keras model."""
+        if self.tflite_file is not None:
+            return Classifier(self.tflite_file, **options)
+        if self.keras_card is None:
+            raise InputError(f"{self.path}: holds no labels or feature settings; export it with labels= and front_end=")
+        return keras_classifier(self.keras_model, self.keras_card, **options)
+
+    def _required_keras_file(self) -> Path:
+        if self.keras_file is None:
+            raise InputError(f"{self.path}: is not a Keras model; give a run folder or a .keras file")
+        return self.keras_file
+
+    def _has_weights_of(self, run: "Run") -> bool:
+        original = run.keras_model if self.keras_file else run.tflite_model
+        if not original.exists():
+            return False
+        content, original_content = self.path.read_bytes(), original.read_bytes()
+        if content == original_content:
+            return True
+        return self.tflite_file is not None and tflite.have_same_weights(content, original_content)
+
+
+def load_model(model: PathLike) -> "keras.Model":
+    """Return the Keras model of a run folder or a `.keras` file. No code in the file runs.
+
+    Example:
+        >>> load_model("runs/a").output_shape
+        (None, 3)
+    """
+    return SavedModel.open(model).keras_model
+
+
+def keras_classifier(model: "keras.Model", card: ModelCard, **options: Any) -> Classifier:
+    """Return a `Classifier` that computes with a Keras model's present weights."""
+    from asc_keras.export import forward_function
+
+    network = Network(forward_function(model, card.input_shape), replace(card, input="features"))
+    return Classifier(network, **options)
+
+
+def _check_holds_model(folder: Path) -> None:
+    if (folder / "model.tflite").exists() or (folder / "model.keras").exists():
+        return
+    inner = [*sorted(folder.glob("*/run.json")), *sorted(folder.glob("*/*/run.json"))]
+    if inner:
+        raise InputError(f"{folder}: holds several runs; give one of them, such as {inner[0].parent}")
+    raise InputError(f"{folder}: holds no model; give the folder of a finished run, a .keras file or a .tflite file")

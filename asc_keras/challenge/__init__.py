@@ -1,0 +1,6 @@
+"""The DCASE challenge: scoring any system's output, published results, and submissions."""
+
+import lazy_loader
+
+# The names are listed in __init__.pyi, and each loads on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

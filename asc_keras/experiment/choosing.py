@@ -1,0 +1,98 @@
+"""Which experiment a command means: the one named, the one that its folder holds, or the default."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from asc_keras.common.files import PathLike
+from asc_keras.common.messages import logger
+from asc_keras.config import Experiment, bundled, load_experiment
+from asc_keras.config.differences import FILLED_IN, INCIDENTAL, by_dotted_key, copy_settings, differences
+from asc_keras.config.loading import Overrides, bundled_ancestor
+from asc_keras.runs import Run
+from asc_keras.runs.digests import settings_digest
+from asc_keras.runs.resuming import check_same_settings
+from asc_keras.runs.summary import inner_runs
+
+# A run of format 1 does not name its recipe, but has its description. These have changed since.
+_RECIPES_BY_FORMER_DESCRIPTION = {
+    (
+        "Our best recipe for a few hundred recordings of your own; what `run --data` uses unless told otherwise"
+    ): "small_data",
+}
+_SET_FOR_EACH_REPEAT = ("seed", "split.fold")
+
+
+@dataclass(frozen=True)
+class ChosenExperiment:
+    """The settings to use, the bundled experiment that they descend from, and the folder of their run."""
+
+    settings: Experiment
+    recipe_name: str | None
+    folder: Run
+
+
+def choose_experiment(
+    experiment: PathLike | Experiment | None,
+    overrides: Overrides,
+    *,
+    out: PathLike | None = None,
+    resumes: bool = False,
+) -> ChosenExperiment:
+    """Return what to run. With `resumes`, a folder that holds a run of the same recipe keeps that run's settings."""
+    source = experiment
+    if source is None and out is not None and (earlier := _earlier_run(Run(out))):
+        source = _recipe_of(earlier) or earlier.settings
+    if source is None:
+        source = "small_data" if "data" in overrides else "demo"
+    name = "experiment" if isinstance(source, Experiment) else Path(source).stem
+    folder = Run(Path("runs", name) if out is None else out)
+    settings, recipe_name = load_experiment(source, overrides), bundled_ancestor(source)
+
+    earlier = _earlier_run(folder) if resumes else None
+    if earlier and recipe_name and recipe_name == _recipe_of(earlier):
+        recipe = load_experiment(recipe_name)
+        is_users_file = source != recipe_name
+        # Otherwise every difference is an edit to the user's file, and is refused later like any other.
+        if not is_users_file or earlier.record.recipe_digest != settings_digest(recipe):
+            stated = {*_keys_of(overrides), *_changed_keys(recipe, settings)}
+            settings = _continued(earlier, settings, stated, is_repeat=earlier.path != folder.path)
+    return ChosenExperiment(settings, recipe_name, folder)
+
+
+def _earlier_run(folder: Run) -> Run | None:
+    if folder.holds_work:
+        return folder
+    return next(iter(inner_runs(folder)), None)
+
+
+def _recipe_of(run: Run) -> str | None:
+    if run.record.recipe is not None or run.record.format > 1:
+        return run.record.recipe if run.record.recipe in bundled() else None
+    recipes = {load_experiment(name).description: name for name in bundled()} | _RECIPES_BY_FORMER_DESCRIPTION
+    return recipes.get(run.settings.description)
+
+
+def _keys_of(overrides: Overrides) -> list[str]:
+    """Return the dotted keys that overrides set. `model: compact_cnn` sets `model.name`."""
+    keys = [key for key in by_dotted_key(overrides) if key not in ("augmentations", "training.callbacks")]
+    return [*keys, *(f"{key}.name" for key in keys)]
+
+
+def _changed_keys(recipe: Experiment, settings: Experiment) -> list[str]:
+    before, after = (by_dotted_key(experiment.model_dump(mode="json")) for experiment in (recipe, settings))
+    return [key for key in before | after if before.get(key) != after.get(key)]
+
+
+def _continued(earlier: Run, asked: Experiment, stated: set[str], *, is_repeat: bool) -> Experiment:
+    """Return the earlier run's settings, unless the user stated one that differs."""
+    free = _SET_FOR_EACH_REPEAT if is_repeat else ()
+    changes = differences(earlier.settings, asked)
+    check_same_settings(earlier, {key: changes[key] for key in changes if key in stated}, ignored=free)
+
+    # An option that the experiment leaves out has its default, which the run wrote down.
+    kept = [key for key, (_, value) in changes.items() if value is not None and key not in free]
+    if kept:
+        example = f"{kept[0]} = {changes[kept[0]][0]}"
+        logger.warning(f"{earlier.path}: goes on with its own settings, such as {example}")
+    taken_from_asked = [*free, *stated.intersection(INCIDENTAL), *(FILLED_IN if is_repeat else ())]
+    return copy_settings(asked, earlier.settings, taken_from_asked)

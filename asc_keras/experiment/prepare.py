@@ -1,0 +1,121 @@
+"""The first stage: from settings and a table of clips to a job that is checked, extracted and split."""
+
+import logging
+from contextlib import suppress
+from dataclasses import dataclass
+
+import pandas as pd
+
+from asc_keras.artifacts.model_size import measure_front_end
+from asc_keras.common.errors import InputError
+from asc_keras.common.messages import logger
+from asc_keras.config import Choice, Experiment, load_experiment, parts
+from asc_keras.config.differences import differences
+from asc_keras.experiment.data import split_clips, survey
+from asc_keras.features import FrontEnd
+from asc_keras.overlap import KnownClips, overlaps
+from asc_keras.pipeline.batch import by_stage
+from asc_keras.recipe import build_augmentations, choose_hardware
+from asc_keras.runs import Lineage, Run, resuming
+from asc_keras.runs.digests import settings_digest
+from asc_keras.runtime import ModelCard
+from asc_keras.store import ClipSet
+from asc_keras.training import Hardware
+
+
+@dataclass(frozen=True)
+class Job:
+    """One run, ready to train.
+
+    Attributes:
+        settings: With every option written out, also those that come from the training clips.
+        clips: Every listed clip, with its side. One that is left out has none.
+        lineage: The runs that it learns from. A run that is trained already needs none.
+    """
+
+    settings: Experiment
+    clips: ClipSet
+    card: ModelCard
+    lineage: Lineage
+    hardware: Hardware
+    run: Run
+
+
+def prepare(settings: Experiment, table: pd.DataFrame, front_end: FrontEnd, run: Run) -> Job:
+    """Check all that can be checked early, then extract and split the clips. Nothing is written to the folder."""
+    settings = parts.with_all_options(_with_front_end(settings, front_end))
+    hardware = choose_hardware(settings)
+    _check_parts_fit_together(settings, table, front_end)
+    is_resumed = hardware.is_chief and run.holds_work
+    if hardware.is_chief:
+        _check_folder(run, settings, front_end)
+    is_trained = is_resumed and run.keras_model.exists()
+    lineage = Lineage() if is_trained else Lineage.of(settings)
+
+    clips = ClipSet(table, front_end, run.settings.clip_seconds if is_resumed else settings.clip_seconds)
+    if is_resumed:
+        clips = clips.with_table(resuming.saved_split(run, clips.table))
+        _warn_of_parted_groups(run, clips)
+    else:
+        clips = clips.with_table(split_clips(settings, clips, lineage))
+    _log_survey(clips)
+
+    training = clips.side("train")
+    labels = tuple(sorted(set(training.table.label)))
+    card = ModelCard(labels, front_end.fitted_to(training.features), clips.clip_seconds)
+    settings = _with_front_end(settings, card.front_end).model_copy(update={"clip_seconds": card.seconds})
+    return Job(settings, clips, card, lineage, hardware, run)
+
+
+def begin(job: Job, recipe_name: str | None) -> None:
+    """Write down what the run is. The caller holds the folder's lock."""
+    _check_folder(job.run, job.settings, job.card.front_end)  # Again, with the filled-in settings and under the lock.
+    is_new = not job.run.holds_work
+    resuming.begin(job.run, job.settings, job.clips.table, parts.plugin_code(job.settings))
+    if is_new and recipe_name is not None:
+        job.run.update_record(recipe=recipe_name, recipe_digest=settings_digest(load_experiment(recipe_name)))
+
+
+def _with_front_end(settings: Experiment, front_end: FrontEnd) -> Experiment:
+    return settings.model_copy(update={"features": Choice(**front_end.spec())})
+
+
+def _check_parts_fit_together(settings: Experiment, table: pd.DataFrame, front_end: FrontEnd) -> None:
+    if settings.compression.quantization_aware and not settings.training.start_from:
+        raise InputError("compression.quantization_aware needs a trained model; set training.start_from to its run")
+    by_stage(build_augmentations(settings), front_end)
+    devices = settings.augmentations.get("impulse_responses", {}).get("devices")
+    if devices is not None and not table.device.isin(devices).any():
+        raise InputError("augmentations.impulse_responses.devices names no device of the data; leave it out for all")
+    if settings.export.input == "waveform":
+        front_end.check_fits_in_file()
+    if cost := measure_front_end(front_end, settings.rules()):
+        cost.enforce(f"the front end {settings.features.name} alone")
+
+
+def _check_folder(run: Run, settings: Experiment, front_end: FrontEnd) -> None:
+    resuming.check_folder(run)
+    if not run.holds_work:
+        return
+    earlier = run.settings
+    with suppress(InputError):  # It names a plugin's part that is not loaded, and so differs anyway.
+        earlier = parts.with_all_options(earlier)  # A part may have gained options since.
+    ignored = [f"features.{name}" for name in front_end.incidental_settings]
+    resuming.check_same_settings(run, differences(earlier, settings), ignored)
+
+
+def _log_survey(clips: ClipSet) -> None:
+    found = survey(clips)
+    for line in found.lines():
+        logger.log(logging.WARNING if line in found.doubts else logging.INFO, line)
+
+
+def _warn_of_parted_groups(run: Run, clips: ClipSet) -> None:
+    """The data's groups may have changed since the run drew the split that it goes on with."""
+    ties = overlaps(KnownClips(clips.side("test").table), KnownClips(clips.side("train").table))
+    if len(ties):
+        count = ties["clip"].nunique()
+        logger.warning(
+            f"{run.path}: keeps its saved split, in which {count:,} test clips now share a group with training clips; "
+            "for a score without them, start a run in a new folder"
+        )

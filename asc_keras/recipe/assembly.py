@@ -1,0 +1,122 @@
+"""Putting together the hardware, batches, model, optimiser and hooks that the settings name."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import keras
+
+from asc_keras import training
+from asc_keras.common.registry import is_built_in
+from asc_keras.config import Experiment
+from asc_keras.config.schema import Compression
+from asc_keras.models import MODELS
+from asc_keras.pipeline import AUGMENTATIONS, Augmentation, TrainingBatches
+from asc_keras.recipe.fine_tuning import starting_from
+from asc_keras.recipe.model_check import check_model
+from asc_keras.recipe.teachers import teacher_logits
+from asc_keras.runs import Lineage
+from asc_keras.runtime import ModelCard
+from asc_keras.store import ClipSet
+
+
+def choose_hardware(settings: Experiment) -> training.Hardware:
+    """Return the devices and the precision to train with. With `TF_CONFIG`, this waits for the other hosts."""
+    precision, compiled = settings.training.precision, settings.training.compiled
+    if not is_built_in(MODELS[settings.model.name]):  # A user's own layers may expect neither bfloat16 nor XLA.
+        precision = "float32" if precision == "auto" else precision
+        compiled = False if compiled == "auto" else compiled
+    return training.Hardware.choose(settings.training.device, precision, compiled)
+
+
+def build_augmentations(settings: Experiment) -> list[Augmentation]:
+    """Return the augmentations, in order, with their options set."""
+    return [AUGMENTATIONS.bind(name, options) for name, options in settings.augmentations.items()]
+
+
+def build_batches(settings: Experiment, clips: ClipSet, card: ModelCard) -> TrainingBatches:
+    """Return the batches of the training clips."""
+    options = settings.training
+    return TrainingBatches(
+        clips,
+        card.front_end,
+        clip_seconds=card.seconds,
+        batch_size=options.batch_size,
+        crop_fraction=options.crop_fraction,
+        circular_crops=options.circular_crops,
+        crops_per_clip=options.crops_per_clip,
+        max_crops_per_recording=options.max_crops_per_recording,
+        balance_classes=options.balance_classes,
+        augmentations=build_augmentations(settings),
+        seed=settings.seed,
+    )
+
+
+def build_recipe(
+    settings: Experiment,
+    clips: ClipSet,
+    card: ModelCard,
+    batches: TrainingBatches,
+    lineage: Lineage,
+    hardware: training.Hardware,
+    log_folder: Path | None,
+) -> training.Recipe:
+    """Return what the loop trains, once the model has been tried and the teachers have been asked.
+
+    Args:
+        clips: The training clips.
+        log_folder: Where TensorBoard's events go; None on a host that writes nothing.
+    """
+    options = settings.training
+    build = _model_builder(settings, card, batches, lineage)
+    check_model(settings, build, card, batches, hardware)
+
+    hooks: list[keras.callbacks.Callback] = []
+    if settings.compression.quantization_aware:
+        hooks.append(training.QuantizationAwareTraining())
+    if settings.compression.sparsity:
+        hooks.append(_pruning(settings.compression, options.epochs * batches.steps_per_epoch))
+    if lineage.teachers:
+        logits = teacher_logits(lineage.teachers, clips.table, card.labels)
+        teaching = settings.distillation
+        hooks.append(
+            training.Distillation(logits, temperature=teaching.temperature, label_weight=teaching.label_weight)
+        )
+    if options.tensorboard and log_folder is not None:
+        hooks.append(training.TensorBoardLog(log_folder))
+    hooks += [training.CALLBACKS.bind(name, values)() for name, values in options.callbacks.items()]
+
+    optimizer = training.OPTIMIZERS.bind(options.optimizer.name, options.optimizer.options)
+    schedule = training.SCHEDULES.bind(options.schedule.name, options.schedule.options)
+    return training.Recipe(
+        build=build,
+        loss=training.LOSSES.bind(options.loss.name, options.loss.options),
+        optimizer=partial(optimizer, options.learning_rate),
+        learning_rate=lambda epoch: schedule(epoch, options.epochs, options.learning_rate),
+        epochs=options.epochs,
+        seed=settings.seed,
+        validate_every=options.validate_every,
+        warmup_steps=options.warmup_steps,
+        hooks=hooks,
+    )
+
+
+def _model_builder(
+    settings: Experiment, card: ModelCard, batches: TrainingBatches, lineage: Lineage
+) -> Callable[[], keras.Model]:
+    # The model leaves open the axis in which a training crop is shorter than a whole clip.
+    sizes = zip(card.input_shape, batches.example_shape, strict=True)
+    input_shape = tuple(whole if whole == cropped else None for whole, cropped in sizes)
+    build = partial(MODELS.bind(settings.model.name, settings.model.options), input_shape)
+    if lineage.starting_run is not None:
+        return starting_from(lineage.starting_run, build, card)
+    return partial(build, len(card.labels))
+
+
+def _pruning(settings: Compression, steps: int) -> training.MagnitudePruning:
+    begin_step = round(settings.pruning_begins * (steps - 1))
+    end_step = round(settings.pruning_ends * (steps - 1))
+    every_steps = min(max((end_step - begin_step) // 20, 1), 100)  # Even a short run is pruned in small steps.
+    return training.MagnitudePruning(
+        settings.sparsity, begin_step=begin_step, end_step=end_step, every_steps=every_steps
+    )

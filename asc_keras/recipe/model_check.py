@@ -1,0 +1,62 @@
+"""Trying a model before it is trained, so that no training is spent on one that cannot be used."""
+
+import re
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+import keras
+import numpy as np
+
+from asc_keras.artifacts.model_size import measure_keras_model
+from asc_keras.common.errors import InputError, error_context
+from asc_keras.common.registry import is_built_in
+from asc_keras.config import Experiment
+from asc_keras.export import forward_function, load_keras, save_keras
+from asc_keras.export.conversion import convert
+from asc_keras.export.verification import gives_probabilities
+from asc_keras.models import MODELS
+from asc_keras.models.tracing import traced
+from asc_keras.pipeline import TrainingBatches
+from asc_keras.runtime import ModelCard
+from asc_keras.training import Hardware, check_memory, prune
+
+_BOLD_TEXT = re.compile(r"\x1b\[1m(.*?)\x1b\[0m", re.DOTALL)
+
+
+def check_model(
+    settings: Experiment,
+    build: Callable[[], keras.Model],
+    card: ModelCard,
+    batches: TrainingBatches,
+    hardware: Hardware,
+) -> None:
+    """Refuse a model that would fail in training, on its budget, or when it is saved or exported."""
+    name, classes, crop_shape = settings.model.name, len(card.labels), batches.example_shape
+    with error_context(f"model {name}, on training.crop_fraction of clip_seconds"):
+        model = _build_or_explain(build)
+        check_memory(model, batches, hardware)
+        output = forward_function(model, crop_shape)(np.random.default_rng(0).standard_normal(crop_shape))
+    if np.shape(output) != (classes,) or not gives_probabilities(output):
+        raise InputError(f"model: {name} does not give {classes} probabilities; end it with a softmax over the classes")
+
+    if not is_built_in(MODELS[name]):
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, f"{model.name}.keras")
+            save_keras(model, path, card)
+            with error_context(f"model {name} would not survive saving and export"):
+                convert(traced(load_keras(path), card.input_shape))
+
+    if settings.compression.sparsity:
+        prune(model, settings.compression.sparsity)
+    measure_keras_model(model, card, settings.rules(), settings.export.precision).enforce(name)
+
+
+def _build_or_explain(build: Callable[[], keras.Model]) -> keras.Model:
+    try:
+        return build()
+    except ValueError as error:
+        bold = _BOLD_TEXT.search(str(error))  # Keras puts a layer's own message in bold, among lines of its own.
+        reason = " ".join((bold[1] if bold else str(error)).split())
+        hint = "; a model of fixed length needs training.crop_fraction: 1" if "None" in reason else ""
+        raise InputError(f"cannot be built: {reason}{hint}") from None
