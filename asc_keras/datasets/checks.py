@@ -10,7 +10,8 @@ import pandas as pd
 from asc_keras.common.errors import InputError, abbreviate
 from asc_keras.datasets.reading.source import ARRAY_REMEDIES
 from asc_keras.datasets.stretches import length_if_shorter
-from asc_keras.datasets.table import clip_names, counted, has_stretches
+from asc_keras.datasets.table import counted, has_stretches
+from asc_keras.overlap import clip_names
 
 _UNDECODABLE = re.compile("[\ud800-\udfff]")
 _LIST_MARK = re.compile(r"[,;|]")

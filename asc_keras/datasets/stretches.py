@@ -4,12 +4,14 @@ import math
 from bisect import bisect_left, bisect_right
 from collections import Counter
 
+import numpy as np
 import pandas as pd
 
 from asc_keras import audio
 from asc_keras.common.errors import InputError, abbreviate
 from asc_keras.common.messages import logger
-from asc_keras.datasets.table import clip_names, counted
+from asc_keras.datasets.table import counted
+from asc_keras.overlap import clip_names
 
 Span = tuple[float, float]
 
@@ -80,7 +82,9 @@ def _without_overlaps(clips: pd.DataFrame) -> pd.DataFrame:
     if not any(contested.values()):
         return clips
 
-    rows, spans, overlapping = [], [], []
+    rows: list[int] = []
+    spans: list[Span] = []
+    overlapping = []
     for row, (filename, start, end) in enumerate(clips[["filename", "start", "end"]].itertuples(index=False)):
         remainders = [(start, end)] if math.isnan(start) else _subtract((start, end), contested[filename])
         if remainders != [(start, end)]:
@@ -141,7 +145,8 @@ def _gaps(stretches: pd.DataFrame) -> pd.DataFrame:
 
 
 def _with_spans(clips: pd.DataFrame, spans: list[Span]) -> pd.DataFrame:
-    return clips.assign(start=[start for start, _ in spans], end=[end for _, end in spans])
+    starts, ends = np.array(spans, float).reshape(-1, 2).T
+    return clips.assign(start=starts, end=ends)
 
 
 def _merged(spans: list[Span]) -> list[Span]:

@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from asc_keras import audio, overlap
+from asc_keras import audio
 from asc_keras.common.errors import InputError, abbreviate
 from asc_keras.common.parallel import map_on_all_cores
 from asc_keras.common.text import table
-from asc_keras.datasets.table import clip_names, counted
+from asc_keras.datasets.table import counted
+from asc_keras.overlap import KnownClips, clip_names, describe_overlaps
 
 _SIDES = ("train", "validation", "test")
 _HEADERS_PER_CLASS = 200
@@ -34,14 +35,12 @@ class Survey:
         doubts: Sentences about what could mislead a model, such as a class that was recorded differently.
         clip_seconds: The length of the model's input, if it is known.
         silent: The names of the clips that hold no sound.
-        overlaps: Sentences about recordings that occur more than once, if they were asked for.
     """
 
     classes: dict[str, dict[str, dict[str, float]]]
     doubts: list[str]
     clip_seconds: float | None = None
     silent: list[str] = field(default_factory=list)
-    overlaps: list[str] = field(default_factory=list)
 
     def lines(self) -> list[str]:
         """Return the survey as lines of text: a table of the classes, then the remarks."""
@@ -59,7 +58,7 @@ class Survey:
         lines = table(rows)
         if self.clip_seconds is not None:
             lines.append(f"the model hears {self.clip_seconds:g} s at a time (clip_seconds)")
-        return [*lines, *self.doubts, *self.overlaps]
+        return lines + self.doubts
 
 
 def survey(
@@ -70,6 +69,7 @@ def survey(
     is_silent: ArrayLike | None = None,
     clip_seconds: float | None = None,
     show_overlaps: bool = False,
+    match_sound: bool = True,
 ) -> Survey:
     """Count the clips of each class and side, and look for what could mislead a model.
 
@@ -77,9 +77,10 @@ def survey(
         clips: A table of clips with sides, as `split` returns it.
         seconds: Each clip's length.
         band_hz: The lowest and highest frequency that the front end hears. Classes that lie above it are named.
-        is_silent: For each clip, whether it holds no sound. Those that do not are named.
+        is_silent: For each clip, whether it holds no sound. Such clips are named.
         clip_seconds: The length of the model's input, to be shown.
         show_overlaps: Also show which clips are the same recording, even in a published split.
+        match_sound: Whether those overlaps include clips that only their sound ties together.
 
     Returns:
         The counts and the remarks. `lines()` gives them as text.
@@ -96,14 +97,17 @@ def survey(
         classes.setdefault(str(label), {})[str(side)] = {"files": len(rows), "minutes": float(rows.minutes.sum())}
 
     doubts = _recording_differences(clips)
-    silent = [] if is_silent is None else clip_names(clips[np.asarray(is_silent, bool)])
+    is_silent = np.zeros(len(clips), bool) if is_silent is None else np.asarray(is_silent, bool)
+    silent = clip_names(clips[is_silent])
     if silent:
         doubts.append(f"found only silence in {counted(silent, 'clip')}: {abbreviate(silent)}; check the recorder")
     if band_hz is not None:
         doubts += _band_doubts(clips, band_hz[1])
-    if not show_overlaps:
-        return Survey(classes, doubts + _labelled_twice(clips), clip_seconds, silent)
-    return Survey(classes, doubts, clip_seconds, silent, overlap.describe_overlaps(overlap.KnownClips.of(clips)))
+    if show_overlaps:
+        doubts += describe_overlaps(KnownClips.of(clips, match_sound=match_sound))
+    else:  # Only what the table already shows, which takes no time.
+        doubts += _labelled_twice(clips[~is_silent])
+    return Survey(classes, doubts, clip_seconds, silent)
 
 
 def sound_lies_above(clips: pd.DataFrame, high_hz: float) -> bool:

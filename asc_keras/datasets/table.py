@@ -22,16 +22,6 @@ def has_stretches(clips: pd.DataFrame) -> bool:
     return "start" in clips and bool(clips.start.notna().any())
 
 
-def clip_names(clips: pd.DataFrame) -> list[str]:
-    """Return each clip's name for a message: its file, and its times if it is a stretch."""
-    if not has_stretches(clips):
-        return clips.filename.tolist()
-    return [
-        filename if math.isnan(start) else f"{filename} from {start:g} to {end:g} s"
-        for filename, start, end in zip(clips.filename, clips.start, clips.end, strict=True)
-    ]
-
-
 def counted(items: Sized, noun: str) -> str:
     """Return a count for a message, such as "1 file" or "1,170 files"."""
     if len(items) == 1:

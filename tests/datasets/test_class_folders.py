@@ -62,6 +62,7 @@ def crossed(tmp_path, outer, inner):
         {"train": "train", "eval": "test"},
         {"Development": "train", "Evaluation": "test"},
         {"train": "train", "dev": "validation", "test": "test"},
+        {"bird_train": "train", "bird_test": "test"},
         {"TrainingSet": "train", "held-out": "test"},
         {"1_train_data": "train", "2_eval": "validation", "3_test": "test"},
     ],
@@ -87,6 +88,8 @@ def test_fold_folders_are_folds(tmp_path):
 @pytest.mark.parametrize(
     ("outer", "inner"),
     [
+        (["home", "studio"], ["Rain", "Chainsaw"]),
+        (["birds_A", "birds_B"], ["wren", "robin"]),
         (["A", "B"], ["Rain", "Chainsaw"]),
         (["train", "later"], ["wren", "robin"]),
         (["lernen", "pruefen"], ["Regen", "Saege"]),

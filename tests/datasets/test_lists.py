@@ -116,7 +116,7 @@ def test_what_cannot_be_read_safely_is_explained(tmp_path, name, text, message):
 
 
 @pytest.mark.parametrize(
-    "header", ["start,end", "start_time,end_time", "onset,offset", "Start (s),End (s)", "Begin,Stop"]
+    "header", ["start,end", "start_time,end_time", "onset,offset", "Start (s),End (s)", "Begin,End"]
 )
 def test_a_file_may_have_many_stretches_which_share_a_group(tmp_path, header):
     clips = listed(tmp_path, f"filename,{header},label\na.wav,0,5,x\na.wav,5,7.5,y\nb.wav,,,x\nc.wav,1,2,x")
@@ -164,7 +164,7 @@ def test_times_that_could_be_misread_are_refused(tmp_path, columns, rows, messag
 
 
 def test_columns_that_only_describe_a_whole_file_are_passed_over(tmp_path):
-    clips = listed(tmp_path, "filename,label,duration,start_date,gender,published\na.wav,x,3,2024-05-01,f,yes")
+    clips = listed(tmp_path, "filename,label,duration,start_date,stop,published\na.wav,x,3,2024-05-01,Zoo,yes")
     assert (math.isnan(clips.start[0]), clips.published[0]) == (True, "")
 
 
@@ -222,7 +222,7 @@ def test_features_are_looked_for_beside_the_listed_recordings(tmp_path):
         ("a.wav,x,,", "only the class x"),
         ("a.wav,x,,\nb.npy,y,,", "1 .npy file.*from_arrays"),
         ("a.wav,x,,\nb.wav,y,,", r"cannot find 1 of its 2 files: .*b\.wav"),
-        ("a.wav,x,0,0.5\na.wav,y,500,900", "from 500 to 900 s lies after the recording's end at 1 s"),
+        ("a.wav,x,0,0.5\na.wav,y,500,900", "at 500 s lies after the recording's end at 1 s"),
     ],
 )
 def test_what_cannot_be_trained_on_is_refused_before_extraction(tmp_path, rows, message):

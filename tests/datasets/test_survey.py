@@ -26,7 +26,7 @@ def test_a_recording_under_two_labels_is_pointed_out(tmp_path):
 def test_the_survey_shows_the_length_and_names_silent_clips(tmp_path):
     (tmp_path / "list.csv").write_text("filename,start,end,label,split\na.wav,0,2,x,train\na.wav,2,4,y,train")
     survey = datasets.survey(datasets.load(tmp_path / "list.csv"), [2, 2], is_silent=[False, True], clip_seconds=1.5)
-    assert survey.silent == [f"{tmp_path / 'a.wav'} from 2 to 4 s"]
+    assert survey.silent == [f"{tmp_path / 'a.wav'} at 2 s"]
     assert "1.5 s" in survey.lines()[-2]
     assert survey.silent[0] in survey.lines()[-1]
 
@@ -58,5 +58,5 @@ def test_overlaps_are_shown_on_request_even_in_a_published_split(tmp_path):
     for name in ("a/1-10-A.wav", "a/2-10-B.wav"):
         write_wav(tmp_path / name, tone(440, seed=int(name[2])))
     clips = datasets.load(tmp_path).assign(split=["train", "test"])
-    assert datasets.survey(clips, [1, 1]).overlaps == []
+    assert datasets.survey(clips, [1, 1]).doubts == []
     assert "2-10-B.wav" in "".join(datasets.survey(clips, [1, 1], show_overlaps=True).lines())

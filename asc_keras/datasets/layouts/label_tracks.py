@@ -1,8 +1,6 @@
 """Long recordings, each with an Audacity label track or a Raven selection table."""
 
 import math
-import re
-from collections import defaultdict
 from pathlib import Path
 
 import pandas as pd
@@ -15,13 +13,12 @@ from asc_keras.datasets.reading import audacity, raven
 from asc_keras.datasets.reading.locating import folded
 from asc_keras.datasets.reading.source import Source
 from asc_keras.datasets.reading.text_tables import peek
+from asc_keras.datasets.reading.track_names import RecordingFinder
 from asc_keras.datasets.stretches import length_if_shorter
-from asc_keras.datasets.table import COLUMNS, clip_names, clip_table, counted
+from asc_keras.datasets.table import COLUMNS, clip_table, counted
+from asc_keras.overlap import clip_names
 
 _TRACK_SUFFIXES = (".txt", ".tsv", ".csv", ".ann")
-# What follows the recording's name in a track's, as in `walk.Table.1.selections.txt` or `walk_labels.txt`.
-_TRACK_ENDING = re.compile(r"(\.[a-z].*|[ _-]+(labels?|label.?track|annotations?|selections?)[ _-]?\d*)?")
-_AUDACITYS_OWN_NAME = re.compile(r"(labels?|label track) ?\d*")
 
 
 def matches(source: Source) -> bool:
@@ -52,7 +49,7 @@ def read(source: Source) -> pd.DataFrame:
     whose track is empty.
     """
     source.require_recordings()
-    finder = _RecordingFinder(source.recordings)
+    finder = RecordingFinder(source.recordings)
     tracks = [source.path]
     if source.is_folder:
         tracks = [path for path in source.other_files if _is_track(path) or _is_empty_track(path, finder)]
@@ -84,11 +81,11 @@ def _is_track(path: Path) -> bool:
     return raven.is_table(start) or ("filename" not in start.lower() and audacity.is_track(start))
 
 
-def _is_empty_track(path: Path, finder: "_RecordingFinder") -> bool:
+def _is_empty_track(path: Path, finder: RecordingFinder) -> bool:
     return path.suffix.lower() == ".txt" and path.stat().st_size == 0 and bool(finder.named_like(path))
 
 
-def _read_track(path: Path, finder: "_RecordingFinder") -> pd.DataFrame:
+def _read_track(path: Path, finder: RecordingFinder) -> pd.DataFrame:
     """Return a track's rows. Where the recording is not found, `filename` is "" and `wanted` names it."""
     text = read_text(path)
     with error_context(path):
@@ -102,9 +99,11 @@ def _read_track(path: Path, finder: "_RecordingFinder") -> pd.DataFrame:
         parts = []
         for stated_name, of_one_file in rows.groupby("filename"):
             found = finder.stated(str(stated_name), path) if stated_name else namesakes
-            for recording in found or [""]:
-                part = of_one_file.assign(filename=str(recording), wanted=stated_name or path.name)
-                parts.append(_cut_at_end_of_file(part, str(recording)) if stated_name and recording else part)
+            if not found:
+                parts.append(of_one_file.assign(filename="", wanted=stated_name or path.name))
+            for recording in map(str, found):
+                part = of_one_file.assign(filename=recording, wanted="")
+                parts.append(_cut_at_end_of_file(part, recording) if stated_name else part)
     return pd.concat(parts)
 
 
@@ -128,50 +127,3 @@ def _with_untracked_recordings(clips: pd.DataFrame, recordings: pd.DataFrame, so
     if unused:
         logger.warning(f"left out {counted(unused, 'recording')} without labels: {abbreviate(unused)}")
     return pd.concat([clips, untracked[in_class_folder]])
-
-
-class _RecordingFinder:
-    """Finds the recordings that a track is about. There are several only where one was saved in several formats."""
-
-    def __init__(self, recordings: list[Path]) -> None:
-        self._by_stem: dict[str, list[Path]] = defaultdict(list)
-        self._by_name: dict[str, list[Path]] = defaultdict(list)
-        self._by_folder: dict[Path, list[Path]] = defaultdict(list)
-        for path in recordings:
-            self._by_stem[folded(path.stem)].append(path)
-            self._by_name[folded(path.name)].append(path)
-            self._by_folder[path.parent].append(path)
-
-    def named_like(self, track: Path) -> list[Path]:
-        """Return the recordings whose name the track's name starts with."""
-        name = folded(track.stem)
-        for length in range(len(name), 0, -1):
-            candidates = self._by_name.get(name[:length]) or self._by_stem.get(name[:length])
-            if candidates and _TRACK_ENDING.fullmatch(name[length:]):
-                return self._nearest(candidates, track)
-        neighbours = self._by_folder.get(track.parent, [])
-        if len(neighbours) == 1 and _AUDACITYS_OWN_NAME.fullmatch(name):
-            return neighbours
-        return []
-
-    def stated(self, name: str, track: Path) -> list[Path]:
-        """Return the recording that a selection table names, perhaps by its path on another computer."""
-        steps = [folded(step) for step in re.split(r"[\\/]", name)]
-        candidates = self._by_name.get(steps[-1]) or self._by_stem.get(steps[-1].rpartition(".")[0], [])
-        for depth in range(2, len(steps) + 1):
-            folders = steps[-depth:-1]
-            alike = [path for path in candidates if [folded(step) for step in path.parts[-depth:-1]] == folders]
-            candidates = alike or candidates
-        return self._nearest(candidates, track)
-
-    def _nearest(self, candidates: list[Path], track: Path) -> list[Path]:
-        """Return the candidates beside the track, or else the nearest, as in `audio/` beside `labels/`."""
-        for folder in track.parents:
-            beside = [path for path in candidates if path.parent == folder]
-            below = beside or [path for path in candidates if path.is_relative_to(folder)]
-            if len({path.parent for path in below}) > 1:
-                raise InputError(f"could be about {' or '.join(map(str, below[:2]))}; put it beside its recording")
-            # A track among other recordings has lost its own, and must not label a namesake from another outing.
-            if below or (folder in self._by_folder and folder == track.parent):
-                return below
-        return []

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from asc_keras.common.errors import InputError, abbreviate
-from asc_keras.datasets.reading.sides import folds_named, sides_named
+from asc_keras.datasets.reading.sides import folds_named, sides_named, telling_words
 
 # `A/rain/` beside `B/rain/` has the same shape as `park/monday/` beside `bus/monday/`, so only words tell them apart.
 _SOUND_WORDS = frozenset(
@@ -98,22 +98,24 @@ def _without(place: Place, depth: int) -> Place:
 def _are_classes_with_outings(tops: Collection[str], subfolders: Collection[str]) -> bool:
     if all(_PART_NAME.fullmatch(name) for name in tops):
         return False
-    if _count_with_words(tops, _SOUND_WORDS) > 0:
+    # `train` is no evidence either way.
+    sounds_on_top = _share_with_words([name for name in tops if name.lower() != "train"], _SOUND_WORDS)
+    sounds_below = _share_with_words(subfolders, _SOUND_WORDS)
+    if sounds_on_top > 0 and sounds_on_top >= sounds_below:
         return True
-    if _count_with_words(subfolders, _SOUND_WORDS) > len(subfolders) / 2:
+    if sounds_below > 0.5:
         return False
-    if _count_with_words(subfolders, _OUTING_WORDS) > len(subfolders) / 2:
+    if _share_with_words(subfolders, _OUTING_WORDS) > 0.5:
         return True
     stems = {re.sub(r"[\W\d_]|(?<=[a-z_ -])[A-Z]$", "", name) for name in subfolders}
     are_numbered = len(stems) == 1 and stems.isdisjoint({"class", "label"})
     return are_numbered or len(tops) > _MOST_SIDES
 
 
-def _count_with_words(names: Collection[str], words: frozenset[str]) -> int:
-    """Return how many of the names hold one of the words, or its plural."""
+def _share_with_words(names: Collection[str], known: frozenset[str]) -> float:
+    """Return the share of the names that one of the known words, or its plural, tells from the others."""
     count = 0
-    for name in names:
-        found = re.findall("[a-z]+", name.lower())
-        if any(word in words or word.removesuffix("s") in words for word in found):
+    for words in telling_words(names).values():
+        if any(word in known or word.removesuffix("s") in known for word in words):
             count += 1
-    return count
+    return count / max(len(names), 1)

@@ -34,8 +34,8 @@ HEADINGS = {
 
 _WORKBOOK_SUFFIXES = (".xlsx", ".xls", ".ods", ".numbers")
 _WINDOWS_DRIVE = r"[A-Za-z]:[\\/]|\\\\"
-_LIKE_A_START = re.compile(r"(?!.*(date|day)).*(start|begin|onset)|from|t0|tmin")
-_LIKE_AN_END = re.compile(r"(?!.*(date|day))(.*(end|stop|offset|duration|length)|to$|t1|tmax)")
+_LIKE_A_START = re.compile(r"(?!.*(date|day)).*(start|begin|onset)|(from|t0|tmin)$")
+_LIKE_AN_END = re.compile(r"(?!.*(date|day))(.*(end|stop|offset|duration|length)|(to|t1|tmax)$)")
 
 
 def read_list(

@@ -3,8 +3,6 @@
 import re
 from collections.abc import Iterable
 
-from asc_keras.datasets.reading.text_tables import letters
-
 _WORDS = {
     "train": "train training trn learn learning",
     "validation": "val valid validate validation",
@@ -14,8 +12,9 @@ _WORDS = {
     "evaluation": "eval evaluate evaluation",
 }
 _MEANINGS = {word: meaning for meaning, words in _WORDS.items() for word in words.split()}
-_FILLER = r"(?:\d|audio|clips|data|files|recordings|samples|set|split|subset|wavs?)*"
+_FILLER = r"(?:audio|clips|data|files|recordings|samples|set|split|subset|wavs?)*"
 _SIDE = re.compile(f"{_FILLER}({'|'.join(_MEANINGS)}){_FILLER}")
+_WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _FOLD = re.compile(r"(?:fold[\s_-]*)?0*(\d+)(?:[.,]0*)?", re.IGNORECASE)
 
 
@@ -28,7 +27,7 @@ def sides_named(names: Iterable[str]) -> dict[str, str]:
         >>> sides_named(["train", "dev", "test"])["dev"]
         'validation'
     """
-    matches = {name: _SIDE.fullmatch(letters(name)) for name in names}
+    matches = {name: _SIDE.fullmatch("".join(words)) for name, words in telling_words(names).items()}
     meanings = {name: _MEANINGS[match[1]] for name, match in matches.items() if match}
     found = set(meanings.values())
     in_context = {
@@ -36,6 +35,15 @@ def sides_named(names: Iterable[str]) -> dict[str, str]:
         "evaluation": "validation" if "test" in found and "validation" not in found else "test",
     }
     return {name: in_context.get(meaning, meaning) for name, meaning in meanings.items()}
+
+
+def telling_words(names: Iterable[str]) -> dict[str, list[str]]:
+    """Return each name's words in lower case, without those that all have, as `bird` in `bird_train`, `bird_test`."""
+    words = {name: re.findall(r"[^\W\d_]+", _WORD_START.sub(" ", name).lower()) for name in names if name}
+    if len(words) < 2:
+        return words
+    common = set.intersection(*map(set, words.values())) - set(_MEANINGS)
+    return {name: [word for word in of_name if word not in common] for name, of_name in words.items()}
 
 
 def fold_number(name: str) -> str:

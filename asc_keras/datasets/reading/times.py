@@ -12,6 +12,7 @@ from asc_keras.common.errors import InputError
 _ENDINGS = ("", "s", "sec", "secs", "seconds", "time", "times", "timesec", "timeseconds")
 START_HEADINGS = {word + ending for word in ("start", "begin", "onset") for ending in _ENDINGS}
 END_HEADINGS = {word + ending for word in ("end", "stop", "offset") for ending in _ENDINGS}
+END_HEADINGS.remove("stop")  # It may be a bus stop.
 
 _TIME = re.compile(
     r"(?:(?:(?P<hours>\d{1,4}):)?(?P<minutes>\d{1,6}):(?=[0-5]\d(?!\d)))?"
