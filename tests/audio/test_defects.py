@@ -56,8 +56,8 @@ def test_padding_after_the_sound_changes_nothing(tmp_path, suffix, tail):
     whole = audio.load(path, 16000)
     path.write_bytes(path.read_bytes() + tail)
     padded = audio.load(path, 16000)
-    assert len(padded) == pytest.approx(len(whole), abs=2048)
-    np.testing.assert_allclose(padded[:45000], whole[:45000], atol=1e-6)
+    assert len(padded) == pytest.approx(len(whole), abs=4096)  # Older FFmpeg loses the last frame of a FLAC.
+    np.testing.assert_allclose(padded[:43000], whole[:43000], atol=1e-6)
 
 
 @pytest.mark.parametrize("second_rate", [16000, 44100])

@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from ai_edge_litert.schema_py_generated import ReducerOptionsT
 from helpers import PITCHES_HZ, in_new_process, tone, write_wav
@@ -66,7 +67,7 @@ def test_a_short_recording_is_its_audio_looped_in_prediction_and_in_the_store(qu
     classifier, path = Classifier(quick_run), write_wav(tmp_path / "a.wav", tone(1200, 0.3))
     looped = classifier.predict(np.tile(asc_keras.audio.load(path, 16000), 4)[:16000], 16000)
     assert classifier.predict(path) == looped
-    (stored,) = asc_keras.store.clips_of_at_least(1, classifier.card.front_end, [path])
+    (stored,) = asc_keras.store.ClipSet(pd.DataFrame({"filename": [str(path)]}), classifier.card.front_end, 1).features
     np.testing.assert_allclose(classifier.probabilities(stored), list(looped.probabilities.values()), atol=1e-3)
 
 
