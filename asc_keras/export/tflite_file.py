@@ -107,7 +107,7 @@ def to_tflite(
     if front_end is None:
         front_end = LogMel()
     if input == "waveform":
-        waveform.checked_log_mel(front_end)
+        front_end.check_fits_in_file()
     if not input_shape and seconds:
         input_shape = front_end.input_shape(seconds)
 

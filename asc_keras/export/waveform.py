@@ -11,11 +11,6 @@ from asc_keras.tflite import Graph
 from asc_keras.tflite.graph import FRONT_END_OPERATORS
 
 
-def checked_log_mel(front_end: FrontEnd) -> FrontEnd:
-    front_end.check_fits_in_file()
-    return front_end
-
-
 def put_in_front(model: Graph, front_end: FrontEnd, samples: int) -> None:
     """Change the graph so that it takes `(1, samples)` of audio in place of features."""
     front_end.check_fits_in_file()

@@ -69,7 +69,6 @@ class TrainingBatches:
         balance_classes: bool = True,
         augmentations: Sequence[Augmentation] = (),
         seed: int = 0,
-        stored: Any = None,
     ) -> None:
         if front_end is not None:
             by_stage(augmentations, front_end)  # What cannot work is refused before anything is extracted.
@@ -78,12 +77,8 @@ class TrainingBatches:
             raise InputError(
                 'give the training clips alone, clips[clips.split == "train"]; the rest suit held_out_batches'
             )
-        if stored is None:
-            self.clips, self.front_end = as_clip_set(clips, front_end, clip_seconds)
-            self._stored: Sequence[Frames] = self.clips.features
-            clip_seconds = self.clips.clip_seconds
-        else:
-            self._stored, self.front_end = stored, front_end
+        self.clips, self.front_end = as_clip_set(clips, front_end, clip_seconds)
+        self._stored: Sequence[Frames] = self.clips.features
         self._on_power, self._on_inputs = by_stage(augmentations, self.front_end)
         self._seed = seed
         self._circular_crops = circular_crops
@@ -91,7 +86,7 @@ class TrainingBatches:
         labels, self._classes = np.unique(table.label.to_numpy(dtype=object), return_inverse=True)
         self.labels: tuple[str, ...] = tuple(labels)
 
-        bands, frames, channels = self.front_end.input_shape(clip_seconds)
+        bands, frames, channels = self.front_end.input_shape(self.clips.clip_seconds)
         self.example_shape = (bands, max(int(frames * crop_fraction), 1), channels)
         self._clip_frames = frames + self.front_end.context_frames
 

@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 from helpers import noise
 
-from asc_keras import InputError, pipeline
+import asc_keras
+from asc_keras import Classifier, InputError, pipeline
 from asc_keras.features import Arrays, LogMel, front_end_from
 
 
@@ -161,3 +162,17 @@ def test_declared_log_mels_are_augmented_as_our_own_are_at_any_level(augmentatio
 def test_undeclared_arrays_name_the_setting_that_band_powers_need():
     with pytest.raises(InputError, match=r"suit gain; .*features\.values to log_mel"):
         pipeline.TrainingBatches(None, Arrays(), augmentations=[pipeline.gain])
+
+
+@pytest.mark.parametrize("shape", [(50, 40), (200,)])
+def test_from_arrays_learns_and_exports_a_file_that_takes_arrays(tmp_path, shape):
+    for number, label in enumerate("ab"):
+        (tmp_path / "data" / label).mkdir(parents=True)
+        pattern = noise(shape[-1], seed=100 + number)
+        arrays = [1000 + 50 * (noise(*shape, seed=20 * number + seed) + pattern) for seed in range(10)]
+        saved(tmp_path / "data" / label, arrays)
+    overrides = {"features.hop_seconds": 0.02, "training.epochs": 8}
+    run = asc_keras.run("from_arrays", data=tmp_path / "data", out=tmp_path / "run", overrides=overrides)
+    assert run.scores["accuracy"] == 1
+    np.save(tmp_path / "new.npy", 1000 + 50 * (noise(*shape, seed=999) + pattern))
+    assert Classifier(run.tflite_model).predict(tmp_path / "new.npy").label == "b"

@@ -22,6 +22,7 @@ _FILES_SAMPLED = 200
 _VALUES_SAMPLED = 2**23
 _MOST_CHANNELS = 4
 _CLEAR_RATIO = 10
+_DOUBTFUL_RATIO = 3
 _USUAL_BAND_COUNTS = {12, 13, 16, 20, 24, 26, 32, 39, 40, 48, 60, 64, 80, 84, 96, 128, 256, 257, 512, 513, 768, 1024}
 _USUAL_BAND_COUNTS |= {1025, 2048, 6144}
 
@@ -139,17 +140,16 @@ def _band_axis(shapes: dict[Path, Shape], typical: list[int], candidates: list[i
     if len(constant) == 1:
         return constant[0]
 
-    votes = set()
-    usual = [axis for axis in candidates if typical[axis] in _USUAL_BAND_COUNTS]
-    if len(usual) == 1:
-        votes.add(usual[0])
     # Averaged over many clips, the values differ from band to band, but hardly from frame to frame.
     average = _average([path for path, shape in shapes.items() if shape == tuple(typical)], typical)
     for axis, other in (candidates, candidates[::-1]):
-        ratio_of_noise = max(typical[axis] / typical[other], 1)  # The longer axis has means of fewer values.
-        if _variance_along(average, axis) > _CLEAR_RATIO * ratio_of_noise * _variance_along(average, other):
-            votes.add(axis)
-    return votes.pop() if len(votes) == 1 else None
+        is_usual = typical[axis] in _USUAL_BAND_COUNTS
+        other_is_usual = typical[other] in _USUAL_BAND_COUNTS
+        if is_usual == other_is_usual and _varies_more(average, axis, other, _CLEAR_RATIO):
+            return axis
+        if is_usual and not other_is_usual and not _varies_more(average, other, axis, _DOUBTFUL_RATIO):
+            return axis
+    return None
 
 
 def _varying_axes(shapes: list[Shape]) -> list[int]:
@@ -170,6 +170,12 @@ def _average(paths: list[Path], shape: list[int]) -> np.ndarray:
         with suppress(InputError):
             total += to_finite_floats(open_npy(paths[index]), paths[index]).reshape(shape)
     return total / max(count, 1)
+
+
+def _varies_more(average: np.ndarray, axis: int, other: int, ratio: float) -> bool:
+    """Return whether the average varies `ratio` times more along one axis than along another, beyond its noise."""
+    ratio_of_noise = max(average.shape[axis] / average.shape[other], 1)  # The longer axis has means of fewer values.
+    return _variance_along(average, axis) > ratio * ratio_of_noise * _variance_along(average, other)
 
 
 def _variance_along(average: np.ndarray, axis: int) -> float:

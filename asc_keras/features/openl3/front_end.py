@@ -95,8 +95,6 @@ class OpenL3(FrontEnd):
         copy._embed = embed
         return copy
 
-    with_network = embedding_with
-
     @property
     def network(self) -> OpenL3Network:
         return self._network or OpenL3Network(self)
