@@ -1,11 +1,9 @@
 """Features on disk. A `ClipSet` is a table of clips with theirs."""
 
-from asc_keras.common.hashes import content_hashes
 from asc_keras.store.cache import CacheEntry, cache_entries, clear_cache
 from asc_keras.store.clip_set import ClipSet
 from asc_keras.store.extraction import Stretch
 from asc_keras.store.feature_store import FeatureStore
-from asc_keras.store.looping import clips_of_at_least
 from asc_keras.store.stored_clip import StoredClip
 
 __all__ = [
@@ -16,6 +14,4 @@ __all__ = [
     "Stretch",
     "cache_entries",
     "clear_cache",
-    "clips_of_at_least",
-    "content_hashes",
 ]
