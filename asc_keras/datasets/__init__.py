@@ -9,8 +9,9 @@ A clip is a recording, or a stretch of one. A table of clips is a `pandas.DataFr
 """
 
 from asc_keras.datasets.checks import check_trainable
+from asc_keras.datasets.downloading import download
+from asc_keras.datasets.loading import SYNTHETIC, load, unlabelled, with_training_list
 from asc_keras.datasets.published import PUBLISHED
-from asc_keras.datasets.sources import SYNTHETIC, load, unlabelled, with_training_list
 from asc_keras.datasets.splits import (
     check_can_split,
     choose_test_clips,
@@ -21,7 +22,6 @@ from asc_keras.datasets.splits import (
     split,
 )
 from asc_keras.datasets.surveying import Survey, sound_lies_above, survey
-from asc_keras.datasets.unpacking import download
 
 __all__ = [
     "PUBLISHED",

@@ -146,6 +146,11 @@ def test_a_stray_track_does_not_cost_class_folders_their_labels(tmp_path, caplog
     assert "1 label track among them: dog/1.txt" in caplog.text
 
 
+def test_sites_that_are_not_yet_annotated_are_no_classes(tmp_path):
+    annotated(tmp_path, {"site1/1.txt": "1\t2\twren"}, ["site1/1.wav", "site2/2.wav", "site2/3.wav"])
+    assert stretches(tmp_path) == [("1", 1, 2, "wren")]
+
+
 def test_a_recording_without_a_track_keeps_the_class_of_its_folder(tmp_path):
     annotated(tmp_path, {"dog/1.txt": "1\t2\tdog"}, ["dog/1.wav", "dog/2.wav"])
     assert stretches(tmp_path) == [("1", 1, 2, "dog"), ("2", -1, -1, "dog")]

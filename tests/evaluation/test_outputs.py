@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from asc_keras import InputError
+from asc_keras.challenge import score_output
 from asc_keras.common.tables import write_table
 from asc_keras.evaluation import predictions_table, read_logits, read_output
-from asc_keras.experiment import score_output
 
 REFERENCE = "filename\tscene_label\naudio/0.wav\tbus\naudio/1.wav\tpark\n"
 OUTPUT = "filename\tscene_label\tpark\tbus\n1.wav\tpark\t0.5\t0.5\naudio/0.wav\tbus\t0.2\t0.8\n"

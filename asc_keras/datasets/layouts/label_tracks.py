@@ -1,6 +1,7 @@
 """Long recordings, each with an Audacity label track or a Raven selection table."""
 
 import math
+from collections import Counter
 from pathlib import Path
 
 import pandas as pd
@@ -28,12 +29,7 @@ def matches(source: Source) -> bool:
     tracks = [path for path in source.other_files if _is_track(path)]
     if not tracks or not source.recordings:
         return False
-    # A few tracks among class folders are somebody's notes, and the folders still give the labels.
-    classes = set(whole_recordings(source).label)
-    folders_with_tracks = {folded(step) for path in tracks for step in path.relative_to(source.folder).parts[:-1]}
-    has_class_without_tracks = any(folded(label) not in folders_with_tracks for label in classes)
-    are_few = len(tracks) < len(source.recordings) / 2
-    if are_few and has_class_without_tracks and len(classes) > 1 and "" not in classes:
+    if _are_notes_in_class_folders(tracks, source):
         logger.warning(
             f"the folders are taken as the classes, and not {counted(tracks, 'label track')} among them: "
             f"{abbreviate(map(source.relative, tracks))}; to use tracks, give only the recordings that have one"
@@ -72,6 +68,16 @@ def read(source: Source) -> pd.DataFrame:
         clips = _with_untracked_recordings(clips, recordings, source)
         source.log_unused(set(tracks))
     return clips.sort_values(["filename", "start", "end"], ignore_index=True)
+
+
+def _are_notes_in_class_folders(tracks: list[Path], source: Source) -> bool:
+    """Return whether the recordings lie in class folders of which one has no tracks, and none has many."""
+    recordings_by_class = Counter(folded(label) for label in whole_recordings(source).label)
+    if len(recordings_by_class) < 2 or "" in recordings_by_class:
+        return False
+    tracks_by_folder = Counter(folded(step) for path in tracks for step in source.relative(path).split("/")[:-1])
+    shares = [tracks_by_folder[label] / count for label, count in recordings_by_class.items()]
+    return min(shares) == 0 and max(shares) <= 0.5 and len(tracks) < len(source.recordings) / 2
 
 
 def _is_track(path: Path) -> bool:

@@ -30,10 +30,10 @@ def download(name: str, out: PathLike | None = None, mirror: str | None = None) 
     if name not in PUBLISHED:
         raise InputError(f"{name} is not a data set that can be downloaded; {suggest(name, PUBLISHED)}")
     logger.info(f"licence: {PUBLISHED[name].licence}")
-    return download_set(PUBLISHED[name], Path(out or name), mirror)
+    return _download_archives(PUBLISHED[name], Path(out or name), mirror)
 
 
-def download_set(data: Published, folder: Path, mirror: str | None) -> Path:
+def _download_archives(data: Published, folder: Path, mirror: str | None) -> Path:
     """Each archive is deleted once it is unpacked, and a second call goes on where the first stopped."""
     work = folder / ".download"
     names = [remote.name for remote in data.archives]
