@@ -1,7 +1,7 @@
 """Which files in a folder are recordings."""
 
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 
 from asc_keras.audio.decoding import is_recording
@@ -18,24 +18,15 @@ _DOCUMENT_SUFFIXES = frozenset(".csv .jpeg .jpg .json .md .npy .npz .pdf .png .t
 _LITTER = ("__MACOSX", "@eaDir", "$RECYCLE.BIN")
 
 
-def find(folder: Path, suffixes: Collection[str] | None = SUFFIXES) -> list[Path]:
-    """Return the recordings under a folder, sorted.
-
-    Args:
-        folder: Where to look, at any depth.
-        suffixes: By default, recordings are chosen as in `recordings_among`. Other suffixes, in lower case, choose the
-            files that have one of them, and None chooses all files.
+def find(folder: Path) -> list[Path]:
+    """Return the recordings under a folder, at any depth, sorted. They are chosen as in `recordings_among`.
 
     Example:
         >>> find(Path("recordings"))[0].suffix
         '.wav'
     """
-    paths = all_files(folder)
-    if suffixes is None:
-        return paths
-    if suffixes == SUFFIXES:
-        return recordings_among(paths)[0]
-    return [path for path in paths if path.suffix.lower() in suffixes]
+    recordings, _ = recordings_among(all_files(folder))
+    return recordings
 
 
 def all_files(folder: Path) -> list[Path]:

@@ -3,16 +3,18 @@
 import math
 
 import numpy as np
+import scipy.fft
 
 # Digital silence, or the dither of a 16-bit file: two steps either way, which is 84 dB below full scale.
 _SILENT_RANGE = 4 / 32768
 
 _FFT_SAMPLES = 1024
-_FRAMES_MEASURED = 32
-_SAMPLES_MEASURED = _FRAMES_MEASURED * _FFT_SAMPLES
+_FRAMES_MEASURED = 16
+_SAMPLES_MEASURED = 2**15
 _WINDOW = np.kaiser(_FFT_SAMPLES, 14).astype(np.float32)  # Its leakage is below the noise of a 16-bit file.
 # The first FFT bin of each band. The bands are a sixth of an octave wide, and cover the top five octaves.
 _BAND_STARTS = np.round(_FFT_SAMPLES / 2 * 2 ** (np.arange(-30, 0) / 6)).astype(int)
+_BAND_WIDTHS = np.diff(_BAND_STARTS, append=_FFT_SAMPLES // 2 + 1)
 _CLIFF_DB = 30
 
 
@@ -76,14 +78,15 @@ def _share_of_spectrum_used(samples: np.ndarray) -> float:
     if not len(frames):
         return 1.0
     frames = frames[:: math.ceil(len(frames) / _FRAMES_MEASURED)]
-    power = np.square(np.abs(np.fft.rfft(frames * _WINDOW))).mean(axis=0) + 1e-20
-    band_power = np.add.reduceat(power, _BAND_STARTS) / np.diff(_BAND_STARTS, append=len(power))
+    power = np.square(np.abs(scipy.fft.rfft(frames * _WINDOW))).mean(axis=0) + 1e-20
+    band_power = np.add.reduceat(power, _BAND_STARTS) / _BAND_WIDTHS
     levels_db = (10 * np.log10(band_power)).tolist()
 
     for band in range(8, len(levels_db)):
         # The quietest of several bands, so that a lone tone is no cliff. One band is left out for the slope itself.
         plateau_db = min(levels_db[band - 6 : band - 1])
         if plateau_db - max(levels_db[band:]) > _CLIFF_DB:
-            within_slope = 10 * np.log10(power) > plateau_db - _CLIFF_DB / 2
-            return float(np.flatnonzero(within_slope[: _BAND_STARTS[band]])[-1] / (len(power) - 1))
+            bins_db = 10 * np.log10(power[: _BAND_STARTS[band]])
+            half_way_down = np.flatnonzero(bins_db > plateau_db - _CLIFF_DB / 2)[-1]
+            return float(half_way_down / (_FFT_SAMPLES // 2))
     return 1.0

@@ -60,7 +60,7 @@ class Network:
             stop_if_cancelled()
             result = self.forward(example)
             outputs = result if isinstance(result, tuple | list) else [result]
-            probability_sums += np.ravel(outputs[0])
+            probability_sums += np.asarray(outputs[0]).ravel()
             if has_familiarity:
                 if len(outputs) < 2:
                     raise InputError("the model has a familiarity threshold but no such output; export it again")
