@@ -43,7 +43,7 @@ class SavedModel:
         """Return the model of a run folder, a `.keras` file or a `.tflite` file."""
         if isinstance(model, cls):
             return model
-        path = Path(model)  # type: ignore[arg-type]
+        path = Path(model)
         if not path.exists():
             raise InputError(f"{path}: does not exist; give a run folder, a .keras file or a .tflite file")
         if path.is_dir():

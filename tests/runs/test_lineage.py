@@ -8,11 +8,10 @@ from helpers import tone, write_wav
 
 import asc_keras
 from asc_keras import InputError, datasets
-from asc_keras.runs import Run
 from asc_keras.config import load_experiment
 from asc_keras.overlap import KnownClips, is_tied
 from asc_keras.recipe.teachers import teacher_logits
-from asc_keras.runs import Lineage
+from asc_keras.runs import Lineage, Run
 from asc_keras.runs.learnt import learnt_clips, save_learnt_clips
 
 LABELS = ["=low", "NA", "mid, café"]
