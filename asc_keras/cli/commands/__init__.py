@@ -1,0 +1,25 @@
+"""The commands. The package loads lazily, so a command reaches the library as `asc_keras.part` when it is called."""
+
+from asc_keras.cli.commands import benchmark, challenge, data, evaluate, experiments, export, predict, run, size
+
+# In the order of --help.
+COMMANDS = {
+    command.name: command
+    for command in (
+        experiments.list_experiments,
+        experiments.init,
+        run.run,
+        data.features,
+        data.cache,
+        data.inspect,
+        evaluate.evaluate,
+        size.size,
+        export.export,
+        predict.predict,
+        benchmark.benchmark,
+        challenge.score,
+        challenge.submit,
+        run.compare,
+        data.download,
+    )
+}

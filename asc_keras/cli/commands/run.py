@@ -1,0 +1,66 @@
+"""`run` and `compare`: training, and runs side by side."""
+
+from argparse import Namespace
+from typing import TYPE_CHECKING
+
+import asc_keras
+from asc_keras.cli.arguments import DATA, DEFAULT_EXPERIMENT_HELP, SET, expand_patterns, parse_overrides
+from asc_keras.cli.command import Argument, Result, command
+from asc_keras.cli.score_tables import comparison_text, scores_text, summary_text
+
+if TYPE_CHECKING:
+    from asc_keras.runs import Run
+
+
+def fold(text: str) -> int | str:
+    """Read the value of `--fold`. argparse puts this function's name in its message."""
+    return text if text == "all" else int(text)
+
+
+@command(
+    "run",
+    "extract features, train, export and score; given again, resume; given several, compare them",
+    Argument("experiment", nargs="*", help=DEFAULT_EXPERIMENT_HELP),
+    DATA,
+    SET,
+    Argument("--out", metavar="RUN", help="the run folder (default: runs/EXPERIMENT)"),
+    Argument("--fold", type=fold, metavar="K|all", help="test on this fold, or on each in turn"),
+    Argument("--seeds", type=int, default=1, metavar="N", help="repeat with this many seeds"),
+    Argument("--final", action="store_true", help="train on every labelled clip, and write no scores"),
+)
+def run(arguments: Namespace) -> Result:
+    experiments = expand_patterns(arguments.experiment)
+    options = {
+        "data": arguments.data,
+        "out": arguments.out,
+        "fold": arguments.fold,
+        "seeds": arguments.seeds,
+        "final": arguments.final,
+        "overrides": parse_overrides(arguments.set),
+    }
+    if len(experiments) > 1:
+        systems = asc_keras.experiment.run_and_compare(experiments, **options)
+        return Result(systems, comparison_text(systems))
+    return _result_of(asc_keras.experiment.run(*experiments, **options))
+
+
+@command(
+    "compare",
+    "put runs side by side",
+    Argument("runs", nargs="+", metavar="RUN", help="run folders"),
+    Argument("--plot", metavar="FILE", help="also draw accuracy against bytes and MACs"),
+)
+def compare(arguments: Namespace) -> Result:
+    systems = asc_keras.experiment.compare(expand_patterns(arguments.runs), plot=arguments.plot)
+    return Result(systems, comparison_text(systems))
+
+
+def _result_of(finished: "Run") -> Result:
+    if not finished.report.exists() and not finished.summary.exists():
+        return Result({"run": None}, [])  # This is one of several hosts, and the chief has the results.
+    scores = finished.scores or {}
+    if "runs" in scores:
+        return Result({"run": str(finished.path), **scores}, summary_text(scores))
+    lines = scores_text(scores) if scores else ["No clips were held out, so there are no scores."]
+    lines += ["", f"The model is {finished.tflite_model}, and its report {finished.report}"]
+    return Result({"run": str(finished.path), "model": str(finished.tflite_model), **scores}, lines)

@@ -1,0 +1,93 @@
+"""Scores as the lines of text that several commands show."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from asc_keras.common.text import table
+
+_MOST_CLASSES_IN_CONFUSION = 20
+_SHOWN_THRESHOLDS = (0, 0.3, 0.5, 0.7, 0.9)
+_COMPARISON_COLUMNS = [  # The title, the key and the format.
+    ("system", "name", "{}"),
+    ("log loss", "log_loss", "{:.3f}"),
+    ("accuracy", "accuracy", "{:.1%}"),
+    ("", "accuracy_spread", "+-{:.1%}"),
+    ("runs", "runs", "{}"),
+    ("bytes", "bytes", "{:,}"),
+    ("on disk", "file_bytes", "{:,}"),
+    ("MACs", "macs", "{:,}"),
+]
+
+
+def scores_text(scores: Mapping[str, Any]) -> list[str]:
+    """Return one model's confusion matrix, its coverage, and its scores by class and by device."""
+    rows = [["", "clips", "accuracy", "95% interval", "log loss"]]
+    rows += [_score_row(name, group) for name, group in scores["classes"].items()]
+    rows += [_score_row(f"device {name}", group) for name, group in scores["devices"].items()]
+    rows += [_score_row(f"{name} devices", group) for name, group in scores["device_groups"].items()]
+    rows.append(_score_row("all (macro accuracy)", scores))
+    lines = [*_confusion_text(scores), *_coverage_text(scores), "", *table(rows)]
+    if abs(scores["plain_accuracy"] - scores["accuracy"]) > 1e-9:
+        lines.append(f"Over clips, not classes, the accuracy is {scores['plain_accuracy']:.3%}.")
+    if "float_accuracy" in scores:
+        lines.append(f"The float model's accuracy is {scores['float_accuracy']:.1%}.")
+    return lines + _pretrained_text("The model", scores)
+
+
+def summary_text(summary: Mapping[str, Any]) -> list[str]:
+    """Return the scores of each fold or seed, with their mean and standard deviation."""
+    scores_by_name = {**summary["runs"], "mean": summary, "standard deviation": summary["standard_deviation"]}
+    rows = [["", "accuracy", "log loss"]]
+    for name, scores in scores_by_name.items():
+        if scores:
+            rows.append([name, f"{scores['accuracy']:.1%}", f"{scores['log_loss']:.3f}"])
+    return table(rows) + _pretrained_text("The model", summary)
+
+
+def comparison_text(systems: Sequence[Mapping[str, Any]]) -> list[str]:
+    """Return a row for each system, with its scores and its size."""
+    rows = [[title for title, _, _ in _COMPARISON_COLUMNS]]
+    notes = []
+    for system in systems:
+        rows.append(["" if system[key] is None else form.format(system[key]) for _, key, form in _COMPARISON_COLUMNS])
+        notes += _pretrained_text(system["name"], system)
+    return table(rows) + notes
+
+
+def _score_row(name: str, scores: Mapping[str, Any]) -> list[str]:
+    low, high = scores["interval"]
+    interval = f"{low:.0%} to {high:.0%}"
+    return [name, f"{scores['clips']:,}", f"{scores['accuracy']:.1%}", interval, f"{scores['log_loss']:.3f}"]
+
+
+def _pretrained_text(subject: str, result: Mapping[str, Any]) -> list[str]:
+    names = " and ".join(result.get("pretrained", []))
+    return [f"{subject} draws on pretrained {names} weights."] if names else []
+
+
+def _confusion_text(scores: Mapping[str, Any]) -> list[str]:
+    labels = scores["labels"]
+    if len(labels) > _MOST_CLASSES_IN_CONFUSION:
+        return []
+    numbers = [str(number) for number in range(1, len(labels) + 1)]
+    rows = [["true \\ predicted", *numbers]]
+    for number, label, counts in zip(numbers, labels, scores["confusion"], strict=True):
+        cells = [str(count) if count else "." for count in counts]
+        rows.append([f"{number:>2} {label}", *cells])
+    return [*table(rows), ""]
+
+
+def _coverage_text(scores: Mapping[str, Any]) -> list[str]:
+    suggested = scores.get("suggested_threshold")
+    points = [point for point in scores["coverage"] if point["threshold"] in (*_SHOWN_THRESHOLDS, suggested)]
+    rows = [
+        ["min confidence", *(f"{point['threshold']:.2f}" for point in points)],
+        ["answered", *(f"{point['coverage']:.0%}" for point in points)],
+        ["of those, right", *(f"{point['accuracy']:.1%}" for point in points)],
+    ]
+    lines = table(rows)
+    if suggested is not None:
+        lines.append(f"The validation clips suggest: predict --min-confidence {suggested:g}")
+    elif "suggested_threshold" in scores:
+        lines.append("No threshold makes 95% of the answers on the validation clips right.")
+    return lines
