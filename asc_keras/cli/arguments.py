@@ -5,12 +5,11 @@ import os
 from collections.abc import Iterable
 from typing import Any
 
-import asc_keras
 from asc_keras.cli.command import Argument
 from asc_keras.common.errors import InputError, error_context
 
 EXPERIMENT_HELP = "a bundled experiment's name, or a YAML file"
-DEFAULT_EXPERIMENT_HELP = f"{EXPERIMENT_HELP} (default: small_data, or without --data, demo)"
+DEFAULT_EXPERIMENT_HELP = f"{EXPERIMENT_HELP} (default: pretrained, or without --data, demo)"
 MODEL_HELP = "a run folder, a .keras file or a .tflite file"
 DATA_HELP = "a TAU folder, a folder with a subfolder for each class, or a list file"
 PRECISIONS = ["float16", "int8", "float32"]
@@ -24,6 +23,8 @@ SECONDS = Argument("--seconds", type=float, metavar="S", help="the input's lengt
 
 def parse_overrides(pairs: Iterable[str]) -> dict[str, Any]:
     """Return the settings that `--set` gave as `KEY=VALUE`, by their dotted keys. The values are YAML."""
+    from asc_keras.config import yaml_text
+
     overrides = {}
     for pair in pairs:
         key, equals_sign, text = pair.partition("=")
@@ -33,7 +34,7 @@ def parse_overrides(pairs: Iterable[str]) -> dict[str, Any]:
                 raise InputError("write KEY=VALUE")
             if key in overrides:
                 raise InputError(f"{key} is given twice; keep one")
-            overrides[key] = asc_keras.config.yaml_text.parse(text.strip())
+            overrides[key] = yaml_text.parse(text.strip())
     return overrides
 
 

@@ -7,7 +7,6 @@ from typing import Any
 import keras
 
 from asc_keras.common.errors import InputError
-from asc_keras.training.hooks.pruning import MagnitudePruning
 
 Loss = Callable[[Any, Any], Any]
 
@@ -52,10 +51,6 @@ class Recipe:
             return self.learning_rate(0) * epoch / warmup_epochs
         progress = (epoch - warmup_epochs) / (self.epochs - warmup_epochs)
         return self.learning_rate(progress * self.epochs)
-
-    @property
-    def pruning(self) -> MagnitudePruning | None:
-        return next((hook for hook in self.hooks if isinstance(hook, MagnitudePruning)), None)
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,16 @@
 import json
+import re
 import subprocess
 import sys
+from dataclasses import replace
 
+import numpy as np
 import pytest
 from helpers import in_new_process, tone, write_wav
 
-from asc_keras import Classifier
-from asc_keras.experiment import load_experiment
+from asc_keras import Classifier, SavedModel
+from asc_keras.config import load_experiment
+from asc_keras.runtime import Network
 
 PLUGIN = """
 import keras
@@ -92,6 +96,40 @@ def test_predict_answers_for_good_files_among_bad_ones(cli, quick_run, tmp_path)
     assert [(row["file"], row["label"]) for row in json.loads(out)] == [(str(good), "NA")]
     assert "bad.wav: cannot be decoded" in err
     assert "\x1b" not in cli("predict", quick_run.path, good)[1]
+
+
+def test_predict_on_an_exported_file_loads_neither_pandas_nor_tensorflow(quick_run, tones):
+    arguments = ["predict", str(quick_run.path), str(tones / "NA/0.wav")]
+    loaded = "{'pandas', 'tensorflow'} & set(sys.modules)"
+    code = f"import sys, asc_keras.cli as c; print(c.main({arguments!r}), {loaded})"
+    assert in_new_process(code).splitlines()[-1] == "0 set()"
+
+
+def test_predict_says_why_it_gives_no_label(cli, monkeypatch, quick_run, tmp_path):
+    card = replace(Classifier(quick_run.path).card, familiarity_threshold=0.5)
+    answers = {300: ([0.9, 0.05, 0.05], 0.75), 1000: ([0.4, 0.3, 0.3], 0.75), 4000: ([0.9, 0.05, 0.05], 0.25)}
+    monkeypatch.setattr(SavedModel, "classifier", lambda _, **options: Classifier(Network(forward, card), **options))
+    rows, labels = [], []
+    for hz, samples in [(300, np.zeros(16000)), *((hz, tone(hz)) for hz in answers)]:
+
+        def forward(_, answer=answers[hz]):
+            return np.array(answer[0]), np.array([answer[1]])
+
+        write_wav(tmp_path / "a.wav", samples)
+        command = ["predict", quick_run.path, tmp_path / "*.wav", "--known-only", "--min-confidence", 0.5]
+        rows += json.loads(cli(*command, "--json")[1])
+        labels.append(re.split(r"  +", cli(*command)[1].splitlines()[1])[1])
+    assert labels == ["(silent)", card.labels[0], "(not sure)", "(unfamiliar)"]
+    assert [row["reason"] for row in rows] == ["silent", None, "not sure", "unfamiliar"]
+    assert [row["familiarity"] for row in rows[1:]] == [0.75, 0.75, 0.25]
+
+
+def test_a_model_without_familiarity_gives_null_and_refuses_known_only(cli, quick_run, tones):
+    command = ["predict", quick_run.path, tones / "NA/0.wav"]
+    assert json.loads(cli(*command, "--json")[1])[0]["familiarity"] is None
+    status, out, err = cli(*command, "--known-only")
+    assert (status, out) == (2, "")
+    assert "--known-only" in err
 
 
 def test_evaluate_prints_a_table(cli, quick_run):
