@@ -17,7 +17,7 @@ from asc_keras.common.parallel import map_on_all_cores, stop_if_cancelled
 from asc_keras.overlap.fingerprints import PEAK, SAMPLE_RATE, Fingerprint, fingerprint
 from asc_keras.overlap.matching import is_distinctive, sound_groups
 
-FOLDER = "fingerprints-v1"  # A change to the fingerprints or to the matching needs a new number.
+FOLDER = "fingerprints-v1"
 
 _HASH = re.compile("[0-9a-f]{32}")
 _CHECKSUM_BYTES = 8

@@ -12,7 +12,7 @@ import numpy as np
 import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
 
-# A change to any of these numbers makes stored fingerprints useless, and needs a new format for them.
+# A change to any of these numbers makes stored fingerprints useless, both in the cache and in runs.
 SAMPLE_RATE = 8000
 FRAMES_PER_SECOND = 62.5
 _WINDOW_SAMPLES = 512

@@ -104,11 +104,11 @@ def array_suffix(filename: str) -> str:
 
 
 def clip_names(table: pd.DataFrame) -> list[str]:
-    """Return a name for each row of a table of clips: its file, with the start if it is a stretch."""
-    starts = table["start"] if "start" in table else np.full(len(table), np.nan)
+    """Return each clip's name for a message: its file, and its times if it is a stretch."""
+    times = table.reindex(columns=["start", "end"])
     return [
-        filename if pd.isna(start) else f"{filename} at {start:g} s"
-        for filename, start in zip(table.filename.tolist(), starts, strict=True)
+        filename if pd.isna(start) else f"{filename} from {start:g} to {end:g} s"
+        for filename, start, end in zip(table.filename.tolist(), times["start"], times["end"], strict=True)
     ]
 
 

@@ -10,10 +10,12 @@ from asc_keras.overlap.candidates import Candidate, find_candidates
 from asc_keras.overlap.fingerprints import peaks_between
 from asc_keras.overlap.graph import connected_groups
 
+# A change to the matching needs a new name for `cache.FOLDER`, where its results are remembered.
 _CONTEXT_FRAMES = 320  # Peaks are compared this far beyond the votes, about 5 s.
-_MISS_PENALTY = 0.5
+_MISS_PENALTY = 0.5  # A run of peaks scores 1 for each that is found, and loses this for each that is not.
 _LEAST_SCORE = 12
-_LEAST_BINS = 6  # Beeps of one pitch can agree in time, and are still no proof of one recording.
+_LEAST_BINS = 15  # Beeps and pulsing harmonics can agree in time, and are still no proof of one recording.
+_NARROW_BAND_BINS = 12  # Half of so many neighbouring bins are enough too. Harmonics lie further apart.
 
 _NEIGHBOURHOOD = np.ones(15, int)  # The peaks by which agreement at one moment is judged.
 _LEAST_FOUND_IF_SHARED = 6
@@ -82,8 +84,13 @@ def sound_groups(peak_lists: Sequence[np.ndarray]) -> np.ndarray:
 
 
 def is_distinctive(peaks: np.ndarray) -> bool:
-    """Return whether a clip has enough peaks to be matched at all. Silence and pure tones do not."""
-    return len(peaks) >= _LEAST_SCORE and len(np.unique(peaks["bin"])) >= _LEAST_BINS
+    """Return whether there are enough peaks, at enough pitches, to know a sound by. A pure tone has too few."""
+    if len(peaks) < _LEAST_SCORE:
+        return False
+    bins = np.flatnonzero(np.bincount(peaks["bin"]))
+    bins_in_band = np.searchsorted(bins, bins + _NARROW_BAND_BINS) - np.arange(len(bins))
+    fills_narrow_band = bins_in_band.max() >= _NARROW_BAND_BINS / 2
+    return bool(len(bins) >= _LEAST_BINS or fills_narrow_band)
 
 
 def _lined_up(candidate: Candidate, peaks: np.ndarray, other_peaks: np.ndarray) -> _Match | None:
