@@ -127,3 +127,13 @@ def test_a_wav_that_lacks_a_thirtieth_is_named(tmp_path):
     with pytest.raises(InputError, match="cut short, with 31,000 of 32,000 bytes") as caught:
         audio.load(path, 16000)
     assert "remove" not in str(caught.value)
+
+
+@pytest.mark.parametrize("value", [0, 7])
+@pytest.mark.parametrize("field", [slice(4, 8), slice(28, 32), slice(32, 34)], ids=["size", "byte rate", "alignment"])
+def test_a_wrong_field_that_the_samples_do_not_depend_on_does_no_harm(tmp_path, field, value):
+    path = write_wav(tmp_path / "a.wav", tone(440))
+    whole, content = audio.load(path, 16000), bytearray(path.read_bytes())
+    content[field] = value.to_bytes(field.stop - field.start, "little")
+    path.write_bytes(content)
+    np.testing.assert_array_equal(audio.load(path, 16000), whole)

@@ -9,7 +9,7 @@ import soxr
 from helpers import noise, tone, write_wav
 
 from asc_keras import Classifier, InputError
-from asc_keras.features import LogMel
+from asc_keras.features import LogMel, front_end_from
 from asc_keras.runtime import ModelCard, Network, spool
 
 FRONT_END = LogMel(sample_rate_hz=16000, fft_samples=512, hop_samples=256, bands=32, deltas=False)
@@ -190,3 +190,16 @@ def test_a_summary_of_folds_given_as_the_model_names_a_fold(tmp_path):
         (tmp_path / fold / "model.tflite").touch()
     with pytest.raises(InputError, match=r"such as .*fold-1"):
         Classifier(tmp_path)
+
+
+def test_feature_files_are_labelled_whole_and_along_a_timeline(tmp_path):
+    front_end = front_end_from({"name": "arrays", "hop_seconds": 0.1})
+    frames = noise(25, 4) - 50
+    frames[10:20] += 50
+    np.save(tmp_path / "a.npy", frames.T)
+    card = ModelCard(("nothing", "sound"), front_end.for_data([tmp_path / "a.npy"]), 1.0)
+    classifier = Classifier(Network(by_level, card))
+    write_wav(tmp_path / "a.wav", tone(440))
+    assert [path.name for path, _ in classifier.predict_all(tmp_path)] == ["a.npy"]
+    windows = [(window.start, window.end, window.label) for window in classifier.timeline(tmp_path / "a.npy")]
+    assert windows == [(0, 1, "nothing"), (1, 2, "sound"), (1.5, 2.5, "sound")]

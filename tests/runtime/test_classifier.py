@@ -27,7 +27,7 @@ def test_a_long_recording_gets_the_mean_of_its_windows_in_keras(quick_run):
     classifier = Classifier(quick_run)
     front_end = classifier.card.front_end
     halves = [front_end.extract(tone(hz)) for hz in (300, 4000)]
-    expected = asc_keras.load_model(quick_run)(np.stack([front_end.finish(each) for each in halves])).numpy()
+    expected = asc_keras.load_model(quick_run)(np.stack([front_end.finish(half) for half in halves])).numpy()
     np.testing.assert_allclose(classifier.probabilities(np.concatenate(halves)), expected.mean(axis=0), atol=0.01)
 
 
