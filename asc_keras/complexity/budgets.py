@@ -9,14 +9,26 @@ from asc_keras.complexity.tally import Work
 
 @dataclass(frozen=True)
 class Budget:
-    """Limits, of which None is no limit and equality passes. The defaults count every value and every product.
+    """Limits on a model, and the way to count them. By default every value and every product counts.
+
+    A limit of None is no limit, and a model that is exactly at a limit passes.
 
     Attributes:
+        max_bytes: The limit on the weights, in bytes.
+        max_macs: The limit on the multiply-accumulates for one input.
+        name: What messages call the budget.
+        zeros_are_free: Whether zeros in kernels are left out of the bytes.
         normalization: How a Keras model's batch normalisation counts: all of it in `float32`; `free`; only its
             `learnt` values, at the model's precision; or `folded` into the convolutions as by a converter.
-        counts_each_use: A file's constants count at every operator that reads them, shapes included, as in NeSsi.
-        precision: The only one allowed.
-        seconds: The clip that `max_macs` is for.
+        counts_each_use: Whether a file's constants, shapes included, count at every operator that reads them,
+            as they do in NeSsi.
+        macs: The kinds of work that count as MACs.
+        precision: The only precision that is allowed, if there is one.
+        seconds: The length of the clip that `max_macs` is for.
+
+    Example:
+        >>> Budget(max_bytes=64 * 1024).max_bytes
+        65536
     """
 
     max_bytes: int | None = None
@@ -30,26 +42,26 @@ class Budget:
     seconds: float | None = None
 
 
-_NESSI: tuple[Work, ...] = ("products", "pooling")
-_TORCHINFO: tuple[Work, ...] = ("products", "biases", "normalization")
-_SINCE_2022 = Budget(128_000, 30_000_000, seconds=1)
+_SINCE_2022 = Budget(max_bytes=128_000, max_macs=30_000_000, seconds=1)
+_BY_NESSI = replace(_SINCE_2022, normalization="folded", counts_each_use=True, macs=("products", "pooling"))
+_BY_TORCHINFO = replace(_SINCE_2022, normalization="learnt", macs=("products", "biases", "normalization"))
 
 BUDGETS = {
-    each.name: each
-    for each in (
-        Budget(500 * 1024, name="dcase2020", zeros_are_free=True, normalization="free"),
-        Budget(128 * 1024, name="dcase2021", zeros_are_free=True),
-        replace(
-            _SINCE_2022, name="dcase2022", normalization="folded", counts_each_use=True, macs=_NESSI, precision="int8"
-        ),
-        replace(_SINCE_2022, name="dcase2023", normalization="folded", macs=_NESSI),
-        replace(_SINCE_2022, name="dcase2024", normalization="learnt", macs=_TORCHINFO),
-        replace(_SINCE_2022, name="dcase2025", normalization="learnt", macs=_TORCHINFO),
+    budget.name: budget
+    for budget in (
+        Budget(name="dcase2020", max_bytes=500 * 1024, zeros_are_free=True, normalization="free"),
+        Budget(name="dcase2021", max_bytes=128 * 1024, zeros_are_free=True),
+        replace(_BY_NESSI, name="dcase2022", precision="int8"),
+        replace(_BY_NESSI, name="dcase2023"),
+        replace(_BY_TORCHINFO, name="dcase2024"),
+        replace(_BY_TORCHINFO, name="dcase2025"),
     )
 }
+"""The budgets of DCASE Task 1, by name."""
 
 
-def budget_of(rules: "str | Budget") -> Budget:
+def budget_of(rules: str | Budget) -> Budget:
+    """Return the budget of this name, where `none` has no limits. A `Budget` is returned as it is."""
     if isinstance(rules, Budget):
         return rules
     if rules == "none":
@@ -60,7 +72,10 @@ def budget_of(rules: "str | Budget") -> Budget:
 
 
 def with_limits(rules: str | None, max_bytes: int | None, max_macs: int | None) -> Budget:
-    """Your own limits, counted as `rules` count if those are given. Without any, the rules, or those of 2021."""
+    """Return a budget with a user's own limits, counted as `rules` count if those are given.
+
+    Without limits, it is the budget that `rules` names, or that of 2021.
+    """
     if max_bytes is None and max_macs is None:
         return budget_of(rules or "dcase2021")
     base = budget_of(rules) if rules else Budget()

@@ -1,4 +1,4 @@
-"""What a measurement holds."""
+"""The result of measuring a model."""
 
 from dataclasses import dataclass, field, replace
 from typing import Self
@@ -9,6 +9,15 @@ from asc_keras.complexity.budgets import Budget
 
 @dataclass(frozen=True)
 class LayerCost:
+    """The cost of one Keras layer, or of one operator of a file.
+
+    Attributes:
+        name: The layer's name, or the operator's position and kind.
+        parameters: All its values, trainable or not.
+        bytes: Its weights, as the budget counts them.
+        macs: Its multiply-accumulates for one example, as the budget counts them.
+    """
+
     name: str
     parameters: int
     bytes: int
@@ -17,15 +26,21 @@ class LayerCost:
 
 @dataclass
 class Complexity:
-    """A model's cost under one budget.
+    """A model's cost under one budget, as `measure` returns it.
 
     Attributes:
-        uncounted: Operations whose multiplications `macs` lacks.
-        file_bytes: The size on disk of a `.tflite` file.
+        budget: The budget that it was counted by.
+        precision: The type of its weights.
+        input_shape: The shape of the example that the MACs are for, without the batch.
+        layers: The cost of every layer that has one.
+        uncounted: The operations whose multiplications `macs` lacks.
+        file_bytes: The size on disk of a `.tflite` file, or None for a Keras model.
         seconds: The input's length, where that is known.
         parameters: All values, trainable or not.
-        bytes, macs: As the budget counts them, for one example of `input_shape`.
-        problems: Why it is not `within_budget`.
+        bytes: The weights, as the budget counts them.
+        macs: The multiply-accumulates for one example, as the budget counts them.
+        problems: Why the model is over the budget, as ends of sentences.
+        within_budget: Whether there are no problems.
     """
 
     budget: Budget
@@ -45,30 +60,34 @@ class Complexity:
         self.parameters = sum(layer.parameters for layer in self.layers)
         self.bytes = sum(layer.bytes for layer in self.layers)
         self.macs = sum(layer.macs for layer in self.layers)
-        budget = self.budget
-        self.problems = [
-            f"takes {amount:,} {unit}, over the {limit:,} {unit} of {budget.name}"
-            for amount, limit, unit in ((self.bytes, budget.max_bytes, "B"), (self.macs, budget.max_macs, "MACs"))
-            if limit is not None and amount > limit
-        ]
-        if budget.precision not in (None, self.precision):
-            self.problems.append(f"is in {self.precision}, where {budget.name} asks for {budget.precision}")
-        if budget.max_macs is not None and self.uncounted:
-            self.problems.append(f"has {', '.join(self.uncounted)}, whose MACs cannot be counted")
-        if self.seconds and budget.seconds and self.seconds < budget.seconds:
-            self.problems.append(
-                f"takes {self.seconds:g} s, where {budget.name} counts the MACs of {budget.seconds:g} s"
-            )
+        self.problems = self._find_problems()
         self.within_budget = not self.problems
 
     @property
     def total(self) -> LayerCost:
+        """The sum over all layers."""
         return LayerCost("total", self.parameters, self.bytes, self.macs)
 
     def enforce(self, what: object, remedy: str = "change the model, or set budget: none") -> None:
+        """Raise `CheckFailed` if the model is over the budget. The message starts with `what` and ends in `remedy`."""
         if self.problems:
             raise CheckFailed(f"{what} {' and '.join(self.problems)}; {remedy}")
 
     def plus(self, cost: LayerCost) -> Self:
-        """The same with something that runs ahead of the model."""
+        """Return the cost of the model together with something that runs ahead of it."""
         return replace(self, layers=(cost, *self.layers))
+
+    def _find_problems(self) -> list[str]:
+        budget = self.budget
+        problems = []
+        if budget.max_bytes is not None and self.bytes > budget.max_bytes:
+            problems.append(f"takes {self.bytes:,} B, over the {budget.max_bytes:,} B of {budget.name}")
+        if budget.max_macs is not None and self.macs > budget.max_macs:
+            problems.append(f"takes {self.macs:,} MACs, over the {budget.max_macs:,} MACs of {budget.name}")
+        if budget.precision is not None and self.precision != budget.precision:
+            problems.append(f"is in {self.precision}, where {budget.name} asks for {budget.precision}")
+        if budget.max_macs is not None and self.uncounted:
+            problems.append(f"has {', '.join(self.uncounted)}, whose MACs cannot be counted")
+        if self.seconds and budget.seconds and self.seconds < budget.seconds:
+            problems.append(f"takes {self.seconds:g} s, where {budget.name} counts the MACs of {budget.seconds:g} s")
+        return problems

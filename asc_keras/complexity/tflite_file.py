@@ -2,17 +2,19 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
 from asc_keras import tflite
 from asc_keras.common.errors import error_context
 from asc_keras.complexity.tally import LayerTally, Role, Tally, Weights, Work
-from asc_keras.tflite import Operator, Tensor
+from asc_keras.tflite import Graph, Operator, Tensor
 
 _UNPACKING = ("DEQUANTIZE", "DENSIFY")
+_MOST_VALUES_OF_A_SHAPE = 16
 
-# Moving values, or a few operations on each, which no year's calculator counts. Any other kind is named.
+# These move values, or do a few operations on each, which no year's calculator counts. Any other kind is named.
 _FREE = (
     "ABS ARG_MAX BATCH_TO_SPACE_ND BROADCAST_TO CAST CONCATENATION DENSIFY DEPTH_TO_SPACE DEQUANTIZE DIV ELU EQUAL "
     "EXP EXPAND_DIMS FILL GATHER GATHER_ND GELU GREATER GREATER_EQUAL HARD_SWISH L2_NORMALIZATION LEAKY_RELU LESS "
@@ -24,63 +26,106 @@ _FREE = (
 
 
 def tally_file(path: Path) -> Tally:
+    """Count the constants and the MACs of every operator in a file, for one example."""
     content = tflite.read(path)
     with error_context(path):
         graph = tflite.parse(content)
-    operators = [operator for each in (graph, *graph.called) for operator in each.operators]
-    del operators[: graph.front_end_operators]  # Every year's rules leave feature extraction out.
-    input_shape = graph.inputs[0].shape if graph.inputs else ()
-    firsts = {each.shape[0] if len(each.shape) > 1 else None for each in (*graph.inputs, *graph.outputs)}
-    is_batched = len(firsts) == 1 and None not in firsts
-    batch, input_shape = (max(input_shape[0], 1), input_shape[1:]) if is_batched else (1, input_shape)
-    stored: dict[Tensor, Tensor] = {}
+    batch, input_shape = _batch_and_input_shape(graph)
+    operators = graph.operators[graph.front_end_operators :]  # Every year's rules leave feature extraction out.
+    for called in graph.called:
+        operators += called.operators
+
     layers: list[LayerTally] = []
-    counted: set[Tensor] = set()
-    uncounted = {"an input of open length"} if any(each.has_open_size for each in graph.inputs) else set()
+    uncounted = set()
+    if any(tensor.has_open_size for tensor in graph.inputs):
+        uncounted.add("an input of open length")
+    constants = _Constants()
     for operator in operators:
-        inputs = [stored.get(each, each) for each in operator.inputs]
         if operator.kind in _UNPACKING:
-            stored[operator.outputs[0]] = inputs[0]
+            constants.note_unpacking(operator)
             continue
-        layer = LayerTally(f"{len(layers)} {operator.kind}")
-        for tensor in inputs:
-            if tensor.values is not None:
-                layer.weights.append(_weights(tensor, is_repeat=tensor in counted))
-                counted.add(tensor)
-        if (macs := _macs(operator)) is None:
+        layer = LayerTally(f"{len(layers)} {operator.kind}", weights=constants.read_by(operator))
+        macs = _macs(operator)
+        if macs is None:
             uncounted.add(operator.kind)
-        layer.macs.update({work: count // batch for work, count in (macs or {}).items()})
+        else:
+            layer.macs.update({work: count // batch for work, count in macs.items()})
         layers.append(layer)
-    values_by_dtype: Counter[str] = Counter()
-    for tensor in counted:
-        values_by_dtype[tensor.dtype.name] += math.prod(tensor.shape) * (_role(tensor) != "shape")
-    precision = max(sorted(values_by_dtype), key=values_by_dtype.__getitem__, default="float32")
-    return Tally(layers, precision, input_shape, uncounted, len(content))
+    return Tally(layers, _commonest_type(constants.counted), input_shape, uncounted, len(content))
+
+
+class _Constants:
+    """Counts the constants that operators read, at the width in which the file stores them."""
+
+    def __init__(self) -> None:
+        self.counted: set[Tensor] = set()
+        self._stored_as: dict[Tensor, Tensor] = {}
+
+    def note_unpacking(self, operator: Operator) -> None:
+        packed = operator.inputs[0]
+        self._stored_as[operator.outputs[0]] = self._stored_as.get(packed, packed)
+
+    def read_by(self, operator: Operator) -> list[Weights]:
+        weights = []
+        for tensor in operator.inputs:
+            stored = self._stored_as.get(tensor, tensor)
+            is_repeat = stored in self.counted
+            if stored.values is None:
+                continue
+            if is_repeat and stored is not tensor:  # Even NeSsi counts it once, at the operator that unpacks it.
+                continue
+            weights.append(_weights(stored, is_repeat=is_repeat))
+            self.counted.add(stored)
+        return weights
+
+
+def _batch_and_input_shape(graph: Graph) -> tuple[int, tuple[int, ...]]:
+    """Take the first axis for a batch if all the inputs and outputs agree on its size, and have further axes."""
+    if not graph.inputs:
+        return 1, ()
+    shape = graph.inputs[0].shape
+    if all(len(tensor.shape) > 1 and tensor.shape[0] == shape[0] for tensor in (*graph.inputs, *graph.outputs)):
+        return max(shape[0], 1), shape[1:]
+    return 1, shape
+
+
+def _commonest_type(constants: Iterable[Tensor]) -> str:
+    values_by_type: Counter[str] = Counter()
+    for constant in constants:
+        if _role(constant) != "shape":
+            values_by_type[constant.dtype.name] += math.prod(constant.shape)
+    return max(sorted(values_by_type), key=lambda name: values_by_type[name], default="float32")
 
 
 def _weights(constant: Tensor, *, is_repeat: bool) -> Weights:
     assert constant.values is not None
     stored = Weights.of(constant.values, _role(constant), constant.dtype.itemsize, is_repeat=is_repeat)
-    left_out = 0 if constant.opaque_type else math.prod(constant.shape) - stored.values  # Of a sparse tensor.
-    return replace(stored, values=stored.values + left_out, zeros=stored.zeros + left_out)
+    if constant.opaque_type:
+        return stored
+    implied_zeros = math.prod(constant.shape) - stored.values  # A sparse tensor leaves these out.
+    return replace(stored, values=stored.values + implied_zeros, zeros=stored.zeros + implied_zeros)
 
 
 def _role(constant: Tensor) -> Role:
-    is_few_plain_integers = (
-        constant.dtype.kind == "i" and constant.quantization is None and math.prod(constant.shape) <= 16
-    )
-    return "shape" if is_few_plain_integers else "kernel" if len(constant.shape) > 1 else "bias"
+    is_plain_integer = constant.dtype.kind == "i" and constant.quantization is None
+    if is_plain_integer and math.prod(constant.shape) <= _MOST_VALUES_OF_A_SHAPE:
+        return "shape"
+    return "kernel" if len(constant.shape) > 1 else "bias"
 
 
 def _macs(operator: Operator) -> dict[Work, int] | None:
+    """Return the operator's MACs for the whole batch, or None if they cannot be counted."""
     kind, inputs = operator.kind, operator.inputs
     outputs = math.prod(operator.outputs[0].shape) if operator.outputs else 0
-    if kind in ("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED"):
-        # By the kernel: NeSsi goes by the input's last axis, and undercounts a dense layer that is fed an image.
-        per_output = math.prod(inputs[1].shape[1 : 3 if kind == "DEPTHWISE_CONV_2D" else None])
-        return {"products": outputs * per_output}
+    if kind in ("CONV_2D", "FULLY_CONNECTED"):
+        # This goes by the kernel. NeSsi goes by the input's last axis, and undercounts a dense layer fed an image.
+        return {"products": outputs * math.prod(inputs[1].shape[1:])}
+    if kind == "DEPTHWISE_CONV_2D":
+        _, height, width, _ = inputs[1].shape
+        return {"products": outputs * height * width}
     if kind == "BATCH_MATMUL":
-        return {"products": outputs * inputs[0].shape[-2 if getattr(operator.options, "adjX", False) else -1]}
+        summed_axis = -2 if getattr(operator.options, "adjX", False) else -1
+        return {"products": outputs * inputs[0].shape[summed_axis]}
     if kind in ("MAX_POOL_2D", "AVERAGE_POOL_2D"):
         return {"pooling": outputs * operator.options.filterHeight * operator.options.filterWidth}
     if kind == "MEAN":

@@ -3,22 +3,25 @@
 import numpy as np
 
 from asc_keras.export.passes.operators import constant
-from asc_keras.tflite import Graph, Operator
+from asc_keras.tflite import Graph, Operator, Tensor
 
-_WORTH_HALVING = 24  # Values. Below that, the operator that widens them takes more bytes than are saved.
+_FEW_VALUES = 24  # Up to here, the operator that widens them takes more bytes than are saved.
 
 
 def halve_weights(graph: Graph) -> None:
-    for each in (graph, *graph.called):
-        each.share_constants()
+    """Store the constants of the graph, and of the graphs that it calls, in float16."""
+    for subgraph in (graph, *graph.called):
+        subgraph.share_constants()
         widening = []
-        for tensor in each.tensors():
-            values = tensor.values
-            if values is not None and values.dtype == np.float32 and values.size > _WORTH_HALVING and _fits(values):
-                widening.append(Operator("DEQUANTIZE", [constant(values, np.float16)], [tensor], version=3))
-                tensor.values = None
-        each.operators[:0] = widening
+        for tensor in filter(_is_worth_halving, subgraph.tensors()):
+            stored = constant(tensor.values, np.float16)
+            widening.append(Operator("DEQUANTIZE", [stored], [tensor], version=3))
+            tensor.values = None
+        subgraph.operators = widening + subgraph.operators
 
 
-def _fits(values: np.ndarray) -> bool:
+def _is_worth_halving(tensor: Tensor) -> bool:
+    values = tensor.values
+    if values is None or values.dtype != np.float32 or values.size <= _FEW_VALUES:
+        return False
     return bool(np.abs(values).max() <= np.finfo(np.float16).max)

@@ -1,4 +1,4 @@
-"""`.keras` files. Ours are ordinary ones, with the model's card as one more entry of the archive."""
+"""Saving and loading `.keras` files. Ours are ordinary ones, with the model's card as one more entry of the archive."""
 
 import zipfile
 import zlib
@@ -10,13 +10,16 @@ import numpy as np
 import tensorflow as tf
 
 import asc_keras.layers  # noqa: F401  Registers the layers that a file may name.
-from asc_keras.common.errors import InputError, error_context
+from asc_keras.common.errors import InputError, argument, error_context
 from asc_keras.common.files import atomic_write
 from asc_keras.models.tracing import traced
 from asc_keras.runtime.card import ENTRY, ModelCard
 
+_LONGEST_REASON = 200
+
 
 def save_keras(model: keras.Model, path: Path, card: ModelCard) -> None:
+    """Write a model and its card to a `.keras` file, which gets its name only once it is whole."""
     with atomic_write(path) as temporary:
         model.save(temporary)
         with zipfile.ZipFile(temporary, "a") as archive:
@@ -24,37 +27,59 @@ def save_keras(model: keras.Model, path: Path, card: ModelCard) -> None:
 
 
 def load_keras(path: Path) -> keras.Model:
-    """The model, loaded in safe mode, so that no code in the file runs."""
-    _archive(path).close()
+    """Return the model in a `.keras` file, uncompiled. It is loaded in safe mode, so no code in the file runs.
+
+    Raises:
+        InputError: If the file is missing or damaged, or has layers that are not registered.
+    """
+    _check_archive(path)
     try:
         return keras.saving.load_model(path, compile=False, safe_mode=True)
     except (TypeError, ValueError, KeyError, OSError, zipfile.BadZipFile) as error:
-        reason = str(error).rpartition("Exception encountered: ")[2].strip().partition(". ")[0][:200]
         raise InputError(
-            f"{path}: cannot be loaded ({' '.join(reason.split())}); pass the file of your own layers "
-            "as --plugin (they must be registered with Keras, and no Lambda)"
+            f"{path}: cannot be loaded ({_reason(error)}); load your own layers first, "
+            f"with {argument('import', '--plugin')} (they must be registered with Keras, and no Lambda)"
         ) from None
 
 
 def read_card(path: Path) -> ModelCard | None:
-    """The file's card, or None for a model that this library did not save."""
-    with _archive(path) as archive, error_context(path):
-        return ModelCard.from_bytes(archive.read(ENTRY)) if ENTRY in archive.namelist() else None
+    """Return the card in a `.keras` file, or None for a model that this library did not save.
+
+    Raises:
+        InputError: If the file is missing or damaged.
+    """
+    _check_archive(path)
+    with zipfile.ZipFile(path) as archive, error_context(path):
+        if ENTRY not in archive.namelist():
+            return None
+        return ModelCard.from_bytes(archive.read(ENTRY))
 
 
 def forward_function(model: keras.Model, input_shape: tuple[int, ...]) -> Callable[[np.ndarray], np.ndarray]:
-    """The model in inference, as a function of one example."""
-    forward = traced(model, input_shape)
-    return lambda example: forward(tf.constant(example[None], tf.float32))[0].numpy()[0]
+    """Return a function from one example of `input_shape` to the model's first output. Neither has a batch axis."""
+    function = traced(model, input_shape)
+
+    def forward(example: np.ndarray) -> np.ndarray:
+        outputs = function(tf.constant(example[np.newaxis], tf.float32))
+        return outputs[0].numpy()[0]
+
+    return forward
 
 
-def _archive(path: Path) -> zipfile.ZipFile:
+def _check_archive(path: Path) -> None:
     try:
-        if (archive := zipfile.ZipFile(path)).testzip():
-            archive.close()
-            raise zipfile.BadZipFile
-        return archive
+        with zipfile.ZipFile(path) as archive:
+            is_whole = archive.testzip() is None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; check the path") from None
     except (zipfile.BadZipFile, zlib.error):
-        raise InputError(f"{path}: is damaged, or no Keras model; copy or save it again") from None
+        is_whole = False
+    if not is_whole:
+        raise InputError(f"{path}: is damaged, or no Keras model; copy or save it again")
+
+
+def _reason(error: Exception) -> str:
+    """Return the first sentence of the innermost error, on one line. Keras wraps it in the whole model's config."""
+    innermost = str(error).split("Exception encountered: ")[-1]
+    first_sentence = innermost.strip().split(". ")[0]
+    return " ".join(first_sentence[:_LONGEST_REASON].split())

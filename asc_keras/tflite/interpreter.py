@@ -11,42 +11,53 @@ from asc_keras.common.errors import InputError
 class Interpreter:
     """A loaded model. Threads may share it.
 
+    Args:
+        content: The bytes of a `.tflite` file.
+        threads: How many threads one call may use.
+
     Attributes:
-        inputs: The shape and dtype of each.
+        inputs: The shape, with the batch, and the dtype of every input.
         partitions: How many pieces of the graph XNNPACK runs.
+
+    Raises:
+        InputError: If LiteRT cannot load the file.
     """
 
     def __init__(self, content: bytes, *, threads: int = 1) -> None:
-        self._content, self._threads = content, threads
+        self._content = content
+        self._threads = threads
         try:
-            first = self._start()
+            interpreter = self._load()
         except (ValueError, RuntimeError) as error:
             reason = str(error).strip().splitlines()[0]
             raise InputError(f"is damaged or needs another runtime ({reason}); export it again") from None
-        inputs = first.get_input_details()
-        self._inputs = [each["index"] for each in inputs]
-        self._outputs = [each["index"] for each in first.get_output_details()]
-        self.inputs = [(tuple(each["shape"].tolist()), np.dtype(each["dtype"])) for each in inputs]
-        self.partitions = sum(each["op_name"] == "DELEGATE" for each in first._get_ops_details())
-        self._idle = [first]
+        inputs = interpreter.get_input_details()
+        self._input_indices = [details["index"] for details in inputs]
+        self._output_indices = [details["index"] for details in interpreter.get_output_details()]
+        self.inputs = [(tuple(details["shape"].tolist()), np.dtype(details["dtype"])) for details in inputs]
+        self.partitions = [details["op_name"] for details in interpreter._get_ops_details()].count("DELEGATE")
+        self._idle = [interpreter]
 
     def __call__(self, example: np.ndarray) -> np.ndarray:
-        """The first output for one example of a model with one input."""
-        return self.run([example])[0][0]
+        """Return the first output for one example of a model with one input. Neither has a batch axis."""
+        first_output = self.run([example])[0]
+        return first_output[0]
 
     def run(self, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
+        """Take an array for every input of the model, and return all its outputs with their batch axes."""
         try:
             interpreter = self._idle.pop()
         except IndexError:  # Other threads hold them all.
-            interpreter = self._start()
-        for index, values in zip(self._inputs, inputs, strict=True):
-            interpreter.tensor(index)()[...] = values
+            interpreter = self._load()
+        for index, values in zip(self._input_indices, inputs, strict=True):
+            get_buffer = interpreter.tensor(index)
+            get_buffer()[...] = values  # LiteRT refuses to run while a variable refers to one of its buffers.
         interpreter.invoke()
-        outputs = [interpreter.get_tensor(index) for index in self._outputs]
+        outputs = [interpreter.get_tensor(index) for index in self._output_indices]
         self._idle.append(interpreter)
         return outputs
 
-    def _start(self) -> litert.Interpreter:
+    def _load(self) -> litert.Interpreter:
         interpreter = litert.Interpreter(model_content=self._content, num_threads=self._threads)
         interpreter.allocate_tensors()
         return interpreter

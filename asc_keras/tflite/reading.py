@@ -7,38 +7,49 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
 from asc_keras.common.errors import InputError
-from asc_keras.tflite.graph import ABSENT, DTYPES, IDENTIFIER, KINDS, Graph, Operator, Tensor
+from asc_keras.tflite.graph import ABSENT, ABSENT_INDEX, DTYPES, IDENTIFIER, KINDS, Graph, Operator, Tensor
+
+_OPEN_SIZE = -1
 
 
 def read(path: Path) -> bytes:
-    """The content of a file that says it is a TFLite model."""
+    """Return the content of a `.tflite` file.
+
+    Raises:
+        InputError: If the file cannot be read, or does not start as a TFLite model does.
+    """
     try:
         with path.open("rb") as file:
-            if (start := file.read(8))[4:] != IDENTIFIER:
+            header = file.read(8)
+            if header[4:] != IDENTIFIER:
                 raise InputError(f"{path}: is not a TFLite model; give a file that `asc-keras export` wrote")
-            return start + file.read()
+            return header + file.read()
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; check the path") from None
 
 
 def metadata(content: bytes, name: str) -> bytes | None:
-    """A named entry of the metadata, read without parsing the rest."""
+    """Return the metadata entry of this name from a file's content, or None. The rest of the file is not parsed."""
     model = schema.Model.GetRootAs(content)
-    for entry in map(model.Metadata, range(model.MetadataLength())):
+    for index in range(model.MetadataLength()):
+        entry = model.Metadata(index)
         if entry.Name() == name.encode():
             return model.Buffers(entry.Buffer()).DataAsNumpy().tobytes()
     return None
 
 
 def parse(content: bytes) -> Graph:
-    """The model's main graph. Tensor names and signatures are left behind."""
+    """Return the main graph of a file's content. Its description, tensor names and signatures are left behind.
+
+    Raises:
+        InputError: If the file is damaged.
+    """
     try:
         model = schema.ModelT.InitFromPackedBuf(content, 0)
         main, *called = (_graph(model, subgraph) for subgraph in model.subgraphs)
         main.called = called
-        main.metadata = {
-            each.name.decode(): bytes(_listed(model.buffers[each.buffer].data)) for each in model.metadata or []
-        }
+        for entry in model.metadata or []:
+            main.metadata[entry.name.decode()] = bytes(_as_list(model.buffers[entry.buffer].data))
     except InputError:
         raise
     except (struct.error, LookupError, TypeError, ValueError, AttributeError):
@@ -47,38 +58,40 @@ def parse(content: bytes) -> Graph:
 
 
 def _graph(model: schema.ModelT, subgraph: schema.SubGraphT) -> Graph:
-    tensors = [*(_tensor(model, each) for each in subgraph.tensors), ABSENT]  # Index -1 means left out.
+    tensors = {index: _tensor(model, tensor) for index, tensor in enumerate(subgraph.tensors)}
+    tensors[ABSENT_INDEX] = ABSENT
+
+    def look_up(indices: np.ndarray | None) -> list[Tensor]:
+        return [tensors[index] for index in _as_list(indices)]
+
     operators = []
-    for each in subgraph.operators or []:
-        code = model.operatorCodes[each.opcodeIndex]
-        operators.append(
-            Operator(
-                KINDS[max(code.builtinCode, code.deprecatedBuiltinCode)],
-                [tensors[index] for index in _listed(each.inputs)],
-                [tensors[index] for index in _listed(each.outputs)],
-                each.builtinOptions or each.builtinOptions2,
-                code.version,
-            )
-        )
-    return Graph(
-        [tensors[i] for i in _listed(subgraph.inputs)], [tensors[i] for i in _listed(subgraph.outputs)], operators
-    )
+    for operator in subgraph.operators or []:
+        code = model.operatorCodes[operator.opcodeIndex]
+        kind = KINDS[max(code.builtinCode, code.deprecatedBuiltinCode)]
+        options = operator.builtinOptions or operator.builtinOptions2
+        operators.append(Operator(kind, look_up(operator.inputs), look_up(operator.outputs), options, code.version))
+    return Graph(look_up(subgraph.inputs), look_up(subgraph.outputs), operators)
 
 
-def _listed(vector: np.ndarray | None) -> list[int]:
-    return [] if vector is None else vector.tolist()
-
-
-def _tensor(model: schema.ModelT, tensor: schema.TensorT) -> Tensor:
-    buffer = model.buffers[tensor.buffer]
-    if buffer.size or tensor.externalBuffer:
+def _tensor(model: schema.ModelT, stored: schema.TensorT) -> Tensor:
+    buffer = model.buffers[stored.buffer]
+    if buffer.size or stored.externalBuffer:
         raise InputError("keeps its weights outside its flatbuffer, as models over 2 GB do; give a smaller model")
-    shape = () if tensor.shape is None else tuple(tensor.shape.tolist())
-    dtype, opaque_type = DTYPES.get(tensor.type, np.dtype(np.uint8)), None if tensor.type in DTYPES else tensor.type
-    values = buffer.data.view(dtype) if buffer.data is not None and len(buffer.data) else None
-    if values is not None and opaque_type is None and not tensor.sparsity:
-        values = values.reshape(shape)
-    is_open = -1 in _listed(tensor.shapeSignature)[1:]
-    is_quantized = tensor.quantization is not None and tensor.quantization.scale is not None
-    quantization = tensor.quantization if is_quantized else None
-    return Tensor(shape, dtype, values, quantization, tensor.isVariable, has_open_size=is_open, opaque_type=opaque_type)
+    tensor = Tensor(tuple(_as_list(stored.shape)), is_variable=stored.isVariable)
+    tensor.has_open_size = _OPEN_SIZE in _as_list(stored.shapeSignature)[1:]
+    if stored.type in DTYPES:
+        tensor.dtype = DTYPES[stored.type]
+    else:
+        tensor.dtype = np.dtype(np.uint8)
+        tensor.opaque_type = stored.type
+    if buffer.data is not None and len(buffer.data):
+        values = buffer.data.view(tensor.dtype)
+        is_flat = tensor.opaque_type is not None or stored.sparsity is not None
+        tensor.values = values if is_flat else values.reshape(tensor.shape)
+    if stored.quantization is not None and stored.quantization.scale is not None:
+        tensor.quantization = stored.quantization
+    return tensor
+
+
+def _as_list(vector: np.ndarray | None) -> list[int]:
+    return [] if vector is None else vector.tolist()

@@ -10,6 +10,7 @@ from asc_keras import Classifier, InputError, audio, models, tflite
 from asc_keras.complexity import measure
 from asc_keras.export import to_tflite, waveform
 from asc_keras.features import LogMel, OpenL3
+from asc_keras.runtime import ModelCard
 from asc_keras.training import settle_statistics
 
 SCENES = (
@@ -27,7 +28,8 @@ def trident_a():
 
 @pytest.mark.parametrize("build", [models.trident_resnet_a, models.trident_resnet_b])
 def test_the_whole_file_fits_in_128_kb_and_one_partition(build, tmp_path):
-    path = to_tflite(as_if_trained(build()), tmp_path / "a.tflite", labels=SCENES, seconds=10).path
+    card = ModelCard(tuple(SCENES), LogMel(), 10.0, run_id="f" * 32, bandwidth_hz=22050)
+    path = to_tflite(as_if_trained(build()), tmp_path / "a.tflite", card=card).path
     assert path.stat().st_size <= 131072
     assert tflite.Interpreter(path.read_bytes()).partitions == 1
 
@@ -65,7 +67,7 @@ def test_a_waveform_file_agrees_on_real_quiet_silent_and_short_clips(trident_a, 
     for path in (real_data / "tau_clips").glob("*.wav"):
         for gain in (1, 1e-4, 0):
             sound = audio.load(path, 44100) * gain
-            one, other = (list(each.predict(sound, 44100).probabilities.values()) for each in classifiers)
+            one, other = (list(classifier.predict(sound, 44100).probabilities.values()) for classifier in classifiers)
             np.testing.assert_allclose(one, other, atol=1e-3)
 
 
@@ -80,10 +82,10 @@ def test_int8_runs_every_full_convolution_in_int8_in_one_partition_and_stays_clo
         trident_a, tmp_path / "a.tflite", "int8", labels=SCENES, seconds=1, examples=examples[::3] + examples[-1:]
     ).path
     interpreter, graph = tflite.Interpreter(path.read_bytes()), tflite.parse(path.read_bytes())
-    assert {each.inputs[0].dtype.name for each in graph.operators if each.kind == "CONV_2D"} == {"int8"}
+    assert {op.inputs[0].dtype.name for op in graph.operators if op.kind == "CONV_2D"} == {"int8"}
     assert (interpreter.partitions, measure(path).precision) == (1, "int8")
     unseen = np.stack(examples[1::3])
-    assert np.abs([interpreter(each) for each in unseen] - trident_a(unseen)).mean() < 0.01
+    assert np.abs([interpreter(example) for example in unseen] - trident_a(unseen)).mean() < 0.01
     with pytest.raises(InputError, match="calibrated on training clips"):
         to_tflite(trident_a, path, "int8", seconds=1)
 

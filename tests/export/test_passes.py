@@ -25,7 +25,7 @@ def simplified(model, shape, for_int8=False):
 
 
 def scalings(graph):
-    kernels = [each.inputs[1] for each in graph.operators if each.kind == "DEPTHWISE_CONV_2D"]
+    kernels = [op.inputs[1] for op in graph.operators if op.kind == "DEPTHWISE_CONV_2D"]
     return sum(kernel.shape[1:3] == (1, 1) for kernel in kernels)
 
 
@@ -36,7 +36,7 @@ def test_the_tridents_keep_their_logits_and_lose_every_inner_normalization(build
     kinds, graph = simplified(keras.Model(model.input, model.get_layer("mean").output), (192, 41, 3), for_int8)
     assert kinds["MUL"] == 0
     assert scalings(graph) <= 3
-    assert [each for each in graph.operators if each.kind == "CONV_2D"][-1].outputs[0].shape == (1, 1, 1, 10)
+    assert [op for op in graph.operators if op.kind == "CONV_2D"][-1].outputs[0].shape == (1, 1, 1, 10)
 
 
 @pytest.mark.parametrize("gamma", [-0.5, 0, 1e-6])
@@ -56,8 +56,8 @@ def test_a_rising_scale_moves_back_through_a_max_pool(gamma, left):
 
 def test_a_narrow_image_is_padded_by_rows():
     model = keras.Sequential([keras.Input((5, 7, 3)), layers.ZeroPadding2D(((1, 2), (3, 0))), layers.Conv2D(4, 3, 2)])
-    pads = [each for each in simplified(model, (5, 7, 3), for_int8=True)[1].operators if each.kind == "PAD"]
-    assert [each.outputs[0].shape for each in pads] == [(1, 8, 30)]
+    pads = [op for op in simplified(model, (5, 7, 3), for_int8=True)[1].operators if op.kind == "PAD"]
+    assert [op.outputs[0].shape for op in pads] == [(1, 8, 30)]
 
 
 def test_a_weak_channel_survives_int8_ahead_of_subspectral_normalization(tmp_path):
@@ -86,7 +86,7 @@ def test_a_weak_channel_survives_int8_ahead_of_subspectral_normalization(tmp_pat
 )
 def test_a_global_mean_moves_ahead_of_the_convolutions_that_allow_it(make, moves):
     model = as_if_trained(keras.Sequential([keras.Input((7, 9, 8)), make(), layers.GlobalAveragePooling2D()]))
-    last = [each for each in simplified(model, (7, 9, 8))[1].operators if "CONV" in each.kind][-1]
+    last = [op for op in simplified(model, (7, 9, 8))[1].operators if "CONV" in op.kind][-1]
     assert (last.outputs[0].shape[1:3] == (1, 1)) == moves
 
 

@@ -1,3 +1,8 @@
+import logging
+import random
+import re
+from concurrent.futures import ThreadPoolExecutor
+
 import keras
 import numpy as np
 import pytest
@@ -5,6 +10,7 @@ from ai_edge_litert.interpreter import Interpreter
 from helpers import as_if_trained, noise
 
 from asc_keras import CheckFailed, Classifier, InputError, models, tflite
+from asc_keras.complexity import measure
 from asc_keras.export import to_tflite
 from asc_keras.export.verification import verify
 from asc_keras.features import LogMel
@@ -40,7 +46,7 @@ def test_a_file_that_differs_from_its_model_is_not_written(tmp_path):
     path.write_text("earlier")
     with pytest.raises(CheckFailed, match=r"a\.tflite: not written"):
         to_tflite(model, path, examples=np.ones((1, 20)))
-    assert [each.read_text() for each in tmp_path.iterdir()] == ["earlier"]
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier"]
     assert to_tflite(model, path, "float32", examples=np.ones((1, 20))).largest_difference < 1e-5
 
 
@@ -119,3 +125,44 @@ def test_the_float16_check_allows_an_outlying_clip_but_no_broken_file(errors, is
     else:
         with pytest.raises(CheckFailed, match="differ from the Keras model's"):
             verify(identity, examples, expected, "float16")
+
+
+@pytest.mark.parametrize("form", ["features", "waveform"])
+def test_the_runtime_version_ends_in_a_nul_and_the_weights_are_aligned(form, tmp_path):
+    card = ModelCard(("a", "b"), SMALL_LOG_MEL, 1, form)
+    content = to_tflite(dense(*card.input_shape), tmp_path / "a.tflite", card=card).path.read_bytes()
+    assert re.fullmatch(rb"\d+\.\d+\.\d+\0", tflite.metadata(content, "min_runtime_version"))
+    start = np.frombuffer(content, np.uint8).ctypes.data
+    constants = [tensor.values for tensor in tflite.parse(content).tensors() if tensor.values is not None]
+    assert {(values.ctypes.data - start) % 16 for values in constants} == {0}
+
+
+def test_exporting_and_measuring_leave_the_process_as_it_was(tmp_path, monkeypatch, capsys, recwarn):
+    def random_state():
+        return random.getstate(), np.random.get_state()[1].tobytes()  # noqa: NPY002
+
+    model = keras.Sequential([keras.Input((4,)), keras.layers.Dropout(0.5), keras.layers.Dense(2)])
+    before = random_state()
+    monkeypatch.setattr(logging.root, "handlers", [])  # absl adds a handler when it logs and finds none.
+    measure(model)
+    to_tflite(model, tmp_path / "a.tflite", "int8", examples=noise(2, 4))
+    assert (random_state(), logging.root.handlers, tuple(capsys.readouterr())) == (before, [], ("", ""))
+    assert not [warning for warning in recwarn if warning.category is not DeprecationWarning]
+
+
+def test_the_converter_logs_nothing_to_the_applications_handlers(tmp_path, caplog):
+    with caplog.at_level(logging.INFO):
+        to_tflite(dense(4), tmp_path / "a.tflite")
+    assert caplog.messages == []
+
+
+def test_threads_may_export_and_measure_one_model(tmp_path):
+    stack = [keras.layers.Dense(8, dtype="mixed_bfloat16") for _ in range(6)]
+    model = keras.Sequential([keras.Input((4,)), *stack])
+
+    def job(number):
+        return measure(model).macs, to_tflite(model, tmp_path / f"{number}.tflite").path.read_bytes()
+
+    with ThreadPoolExecutor(4) as pool:
+        assert set(pool.map(job, range(4))) == {job(4)}
+    assert {layer.dtype_policy.name for layer in stack} == {"mixed_bfloat16"}

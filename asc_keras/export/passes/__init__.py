@@ -1,10 +1,20 @@
-"""Rewrites of a float32 graph that keep its outputs and make it faster. They know operators, not models."""
+"""Rewrites of a float32 graph that keep its outputs and make it faster. They know operators, not models.
 
-from asc_keras.export.passes import convolutions, mean, normalization, pooling, shortcuts
+Each is a rule for `Graph.rewrite`: it looks at one operator, and returns its replacement or None.
+"""
+
+from asc_keras.export.passes import convolutions, mean, nessi, normalization, pooling, shortcuts
 from asc_keras.tflite import Graph
 
 
 def simplify(graph: Graph, *, for_int8: bool = False, spare_macs: bool = False) -> None:
+    """Apply every rewrite to the graph, in place.
+
+    Args:
+        graph: A float32 graph, as the converter gives it.
+        for_int8: Prepare the graph for quantisation.
+        spare_macs: Leave out the rewrites that gain speed with more arithmetic.
+    """
     graph.rewrite(convolutions.groups_as_depthwise)
     graph.rewrite(normalization.scale_and_shift_in_one_pass)
     graph.rewrite(normalization.scaling_before_max_pool)
@@ -22,3 +32,7 @@ def simplify(graph: Graph, *, for_int8: bool = False, spare_macs: bool = False) 
     if not spare_macs:
         graph.rewrite(convolutions.channel_padding_as_convolution, widest=32 if for_int8 else 16)
         graph.rewrite(convolutions.merge_narrow_separable)
+    graph.rewrite(nessi.mean_of_four_axes)
+    graph.rewrite(nessi.split_as_slices)
+    graph.rewrite(nessi.dense_with_bias)
+    graph.rewrite(nessi.dense_with_two_axes)

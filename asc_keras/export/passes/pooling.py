@@ -5,13 +5,26 @@ from copy import copy
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
-from asc_keras.export.passes.operators import DEPTHWISE, RELU, VALID, activation_of, convolution, strides_of
+from asc_keras.export.passes.operators import (
+    DEPTHWISE,
+    RELU,
+    VALID,
+    activation_of,
+    convolution,
+    has_activation,
+    strides_of,
+)
 from asc_keras.tflite import Graph, Operator
+
+_MOST_VALUES_AVERAGED = 9
 
 
 def relu_inside_max_pool(graph: Graph, relu: Operator) -> list[Operator] | None:
-    pool = graph.feeding_only(relu) if relu.kind == "RELU" else None
-    if pool is None or pool.kind != "MAX_POOL_2D" or activation_of(pool):
+    """Make a ReLU the activation of the max pool before it."""
+    if relu.kind != "RELU":
+        return None
+    pool = graph.private_producer(relu)
+    if pool is None or pool.kind != "MAX_POOL_2D" or has_activation(pool):
         return None
     options = copy(pool.options)
     options.fusedActivationFunction = RELU
@@ -19,18 +32,24 @@ def relu_inside_max_pool(graph: Graph, relu: Operator) -> list[Operator] | None:
 
 
 def relu_as_max_pool(graph: Graph, relu: Operator) -> list[Operator] | None:
-    """XNNPACK has no int8 ReLU, but runs a 1x1 pool as a clamp."""
+    """Replace a ReLU by a 1x1 pool with that activation. XNNPACK has no int8 ReLU, but runs such a pool as a clamp."""
     if relu.kind != "RELU" or len(relu.inputs[0].shape) != 4:
         return None
-    return [Operator("MAX_POOL_2D", relu.inputs, relu.outputs, schema.Pool2DOptionsT(VALID, 1, 1, 1, 1, RELU))]
+    options = schema.Pool2DOptionsT(
+        padding=VALID, strideW=1, strideH=1, filterWidth=1, filterHeight=1, fusedActivationFunction=RELU
+    )
+    return [Operator("MAX_POOL_2D", relu.inputs, relu.outputs, options)]
 
 
 def average_pool_as_depthwise(graph: Graph, pool: Operator) -> list[Operator] | None:
-    """XNNPACK has no int8 average pool."""
+    """Replace a small average pool by a depthwise convolution, because XNNPACK has no int8 average pool."""
     if pool.kind != "AVERAGE_POOL_2D" or pool.options.padding != VALID:
         return None
-    x, y, height, width = pool.inputs[0], pool.outputs[0], pool.options.filterHeight, pool.options.filterWidth
-    if height * width > 9:
+    height, width = pool.options.filterHeight, pool.options.filterWidth
+    if height * width > _MOST_VALUES_AVERAGED:
         return None
-    kernel, bias = np.full((1, height, width, x.shape[-1]), 1 / (height * width)), np.zeros(x.shape[-1])
+    x, y = pool.inputs[0], pool.outputs[0]
+    channels = x.shape[-1]
+    kernel = np.full((1, height, width, channels), 1 / (height * width))
+    bias = np.zeros(channels)
     return [convolution(DEPTHWISE, x, kernel, bias, y, strides=strides_of(pool), activation=activation_of(pool))]

@@ -14,34 +14,42 @@ from asc_keras.export.passes.operators import (
     activation_of,
     added_channels,
     constant,
+    has_activation,
     is_convolution,
-    is_pointwise,
+    is_scaling,
     is_unpadded,
+    linear_convolution_before,
     response,
     values_of,
+    weights_of,
 )
 from asc_keras.tflite import Graph, Operator, Tensor
 
 _LARGEST_SHIFT = 32  # In typical spreads of a channel. A larger one would cost the shortcut its precision.
 
 
-class _Stuck(Exception):
+class _CannotShift(Exception):
     """The shift has met an operator that would notice it."""
 
 
 def absorb_preactivation(graph: Graph, scaling: Operator) -> list[Operator] | None:
-    if not is_pointwise(scaling, DEPTHWISE) or activation_of(scaling) != RELU:
+    """Replace a scaling with ReLU by a plain ReLU, if the convolutions around it can take its scale and shift."""
+    if not is_scaling(scaling) or activation_of(scaling) != RELU:
         return None
-    (x, kernel, bias), y = scaling.inputs, scaling.outputs[0]
-    scale, readers = values_of(kernel).ravel(), [each for each in graph.operators if y in each.inputs]
-    if y in graph.outputs or scale.min() <= 0 or not all(is_convolution(each, CONV, DEPTHWISE) for each in readers):
+    x, y = scaling.inputs[0], scaling.outputs[0]
+    readers = graph.readers(y)
+    if y in graph.outputs or not all(is_convolution(reader, CONV, DEPTHWISE) for reader in readers):
         return None
-    shift = values_of(bias) / scale
+    kernel, bias = weights_of(scaling)
+    scale = kernel.ravel()
+    if scale.min() <= 0:
+        return None
+    shift = bias / scale
     if np.abs(shift).max() * np.median(scale) > _LARGEST_SHIFT:
         return None
     try:
-        bias_changes = _bias_changes(graph, x, shift, scaling, set())
-    except _Stuck:
+        bias_changes = _bias_changes(graph, x, shift, scaling, visited=set())
+    except _CannotShift:
         return None
     for convolution, change in bias_changes:
         convolution.inputs[2] = constant(values_of(convolution.inputs[2]) + change)
@@ -51,52 +59,59 @@ def absorb_preactivation(graph: Graph, scaling: Operator) -> list[Operator] | No
 
 
 def _bias_changes(
-    graph: Graph, x: Tensor, shift: np.ndarray, settled: Operator, visited: set[Tensor]
+    graph: Graph, x: Tensor, shift: np.ndarray, handled: Operator, visited: set[Tensor]
 ) -> list[tuple[Operator, np.ndarray]]:
-    """What adds `shift` to `x`, and hides that from every operator but `settled`."""
+    """Return the changes of biases that add `shift` to `x`, and hide it from every operator but `handled`."""
     if x in visited or x in graph.inputs or x in graph.outputs or x.values is not None:
-        raise _Stuck
+        raise _CannotShift
     visited.add(x)
     changes = []
     for operator in graph.operators:
-        makes = x in operator.outputs
-        if operator is settled or not (makes or x in operator.inputs):
+        is_producer = x in operator.outputs
+        if operator is handled or not (is_producer or x in operator.inputs):
             continue
         if is_convolution(operator, CONV, DEPTHWISE):
-            changes.append((operator, _change_of_bias(operator, shift, makes)))
-        elif activation_of(operator):
-            raise _Stuck
+            changes.append((operator, _change_of_bias(operator, shift, is_producer)))
+        elif has_activation(operator):
+            raise _CannotShift
         elif operator.kind == "ADD":
-            changes.append((_added_convolution(graph, operator, x), shift if makes else -shift))
-        elif added_channels(operator) and not makes:
-            padded = np.pad(shift, (0, added_channels(operator)))
-            changes += _bias_changes(graph, operator.outputs[0], padded, operator, visited)
+            changes.append((_added_convolution(graph, operator, x), shift if is_producer else -shift))
+        elif added_channels(operator) and not is_producer:
+            padded_shift = np.pad(shift, (0, added_channels(operator)))
+            changes += _bias_changes(graph, operator.outputs[0], padded_shift, operator, visited)
         elif _lets_shifts_through(operator):
             for other in (*operator.inputs, *operator.outputs):
-                changes += [] if other is x else _bias_changes(graph, other, shift, operator, visited)
+                if other is not x:
+                    changes += _bias_changes(graph, other, shift, operator, visited)
         else:
-            raise _Stuck
+            raise _CannotShift
     return changes
 
 
-def _change_of_bias(convolution: Operator, shift: np.ndarray, makes_shifted: bool) -> np.ndarray:
-    if makes_shifted and not activation_of(convolution):
+def _change_of_bias(convolution: Operator, shift: np.ndarray, is_producer: bool) -> np.ndarray:
+    """The convolution that makes the shifted tensor adds the shift. One that reads it takes its response off."""
+    if is_producer:
+        if has_activation(convolution):
+            raise _CannotShift
         return shift
-    if makes_shifted or not is_unpadded(convolution):  # Zeros in the padding would not be shifted.
-        raise _Stuck
+    if not is_unpadded(convolution):  # Zeros in the padding would not be shifted.
+        raise _CannotShift
     return -response(convolution, shift)
 
 
 def _added_convolution(graph: Graph, addition: Operator, shortcut: Tensor) -> Operator:
+    """Return the convolution whose output the addition adds to the shortcut."""
     for position, operand in enumerate(addition.inputs):
-        maker = graph.feeding_only(addition, position)
-        is_linear = maker is not None and is_convolution(maker, CONV, DEPTHWISE) and not activation_of(maker)
-        if maker and is_linear and operand is not shortcut and operand.shape[-1] == shortcut.shape[-1]:
-            return maker
-    raise _Stuck
+        if operand is shortcut or operand.shape[-1:] != shortcut.shape[-1:]:
+            continue
+        if convolution := linear_convolution_before(graph, addition, CONV, DEPTHWISE, position=position):
+            return convolution
+    raise _CannotShift
 
 
 def _lets_shifts_through(operator: Operator) -> bool:
     if operator.kind == "CONCATENATION":
-        return operator.options.axis % 4 != 3 and len(set(operator.inputs)) == len(operator.inputs)
+        joins_channels = operator.options.axis in (3, -1)
+        repeats_an_input = len(set(operator.inputs)) < len(operator.inputs)
+        return not joins_channels and not repeats_an_input
     return operator.kind in ("MAX_POOL_2D", "AVERAGE_POOL_2D")
