@@ -24,5 +24,6 @@ training:
   balance_classes: false
   loss: cross_entropy
   optimizer: {name: adamw, weight_decay: 1e-4}
-  schedule: {name: cosine, warmup_epochs: 3.7}  # 2,000 steps of the full training list.
+  warmup_steps: 2000
+  schedule: cosine
 budget: dcase2024

@@ -6,5 +6,5 @@ features: {pre_emphasis: 0.97, window: symmetric_hann, triangles: mel, fmax_hz: 
 augmentations:
   roll: {max_seconds: 0.125}
 model: {multiplier: 2.3, expansion: 3, year: 2023, l2: 5e-5}
-training: {learning_rate: 9e-4, optimizer: adam, schedule: trapezoid}
+training: {learning_rate: 9e-4, optimizer: adam, warmup_steps: 0, schedule: trapezoid}
 budget: none

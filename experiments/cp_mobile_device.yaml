@@ -4,5 +4,5 @@ augmentations: {freq_mixstyle: false}
 training:
   epochs: 50
   learning_rate: 5e-4
-  schedule: {warmup_epochs: 2}  # 200 steps of device a in that year's training list.
+  warmup_steps: 200
 budget: dcase2025
