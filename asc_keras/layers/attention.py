@@ -10,7 +10,9 @@ from asc_keras.layers.convolution import Shape
 
 @keras.saving.register_keras_serializable(package="asc_keras")
 class ChannelAttention(keras.Layer):
-    """Scale each channel by sigmoid(MLP(its mean) + MLP(its maximum)). The shape is kept.
+    """Scale each channel by sigmoid(MLP(its mean) + MLP(its maximum)).
+
+    Input and output: `(batch, bands, frames, channels)`.
 
     Args:
         reduction: The MLP's hidden layer has this many times fewer units than there are channels.
@@ -29,7 +31,9 @@ class ChannelAttention(keras.Layer):
         self.expand.build((None, hidden))
 
     def call(self, x: Any) -> Any:
-        logits = sum(self.expand(self.squeeze(pool(x, axis=(1, 2)))) for pool in (ops.mean, ops.max))
+        from_means = self.expand(self.squeeze(ops.mean(x, axis=(1, 2))))
+        from_maxima = self.expand(self.squeeze(ops.max(x, axis=(1, 2))))
+        logits = sum([from_means, from_maxima])  # (batch, channels)
         return x * ops.reshape(ops.sigmoid(logits), (-1, 1, 1, x.shape[-1]))
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
@@ -41,7 +45,13 @@ class ChannelAttention(keras.Layer):
 
 @keras.saving.register_keras_serializable(package="asc_keras")
 class SpatialAttention(keras.Layer):
-    """Scale each position by the sigmoid of a convolution over the channels' mean and maximum."""
+    """Scale each position by the sigmoid of a convolution over the channels' mean and maximum.
+
+    Input and output: `(batch, bands, frames, channels)`.
+
+    Args:
+        kernel_size: The height and width of the convolution's kernel.
+    """
 
     def __init__(self, *, kernel_size: int = 7, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -54,7 +64,9 @@ class SpatialAttention(keras.Layer):
         self.convolution.build((*input_shape[:-1], 2))
 
     def call(self, x: Any) -> Any:
-        pooled = ops.concatenate([pool(x, axis=-1, keepdims=True) for pool in (ops.mean, ops.max)], axis=-1)
+        means = ops.mean(x, axis=-1, keepdims=True)
+        maxima = ops.max(x, axis=-1, keepdims=True)
+        pooled = ops.concatenate([means, maxima], axis=-1)  # (batch, bands, frames, 2)
         return x * ops.sigmoid(self.convolution(pooled))
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
@@ -66,7 +78,18 @@ class SpatialAttention(keras.Layer):
 
 @keras.saving.register_keras_serializable(package="asc_keras")
 class CBAM(keras.Layer):
-    """`ChannelAttention`, then `SpatialAttention`."""
+    """Apply `ChannelAttention`, and then `SpatialAttention`.
+
+    Input and output: `(batch, bands, frames, channels)`.
+
+    Args:
+        reduction: As for `ChannelAttention`.
+        kernel_size: As for `SpatialAttention`.
+
+    Example:
+        >>> CBAM()(keras.Input((64, 100, 32))).shape
+        (None, 64, 100, 32)
+    """
 
     def __init__(self, *, reduction: int = 16, kernel_size: int = 7, **kwargs: Any) -> None:
         super().__init__(**kwargs)

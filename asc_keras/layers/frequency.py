@@ -14,7 +14,9 @@ from asc_keras.layers.normalization import FusedBatchNormalization
 
 @keras.saving.register_keras_serializable(package="asc_keras")
 class FrequencySplit(keras.Layer):
-    """`(batch, bands, frames, channels)` to a list of contiguous ranges of bands.
+    """Split the bands into contiguous ranges.
+
+    Input: `(batch, bands, frames, channels)`. Output: a list with one such tensor for each range.
 
     Args:
         cuts: Where each range after the first begins: `(64, 128)` gives 0-63, 64-127 and the rest.
@@ -44,10 +46,16 @@ class FrequencySplit(keras.Layer):
 
 @keras.saving.register_keras_serializable(package="asc_keras")
 class ResidualNormalization(keras.Layer):
-    """`shortcut` x + (x - mean) / deviation, for each example and band over its frames and channels.
+    """Compute shortcut * x + (x - mean) / deviation, for each example and band over its frames and channels.
 
     A recording device shifts each band by a constant, which this mostly takes off (Kim, Yang, Kim and Chang,
     DCASE 2021). There are no weights, and the variance divides by n - 1.
+
+    Input and output: `(batch, bands, frames, channels)`.
+
+    Args:
+        shortcut: How much of the input is added back.
+        epsilon: A small number that is added to the variance.
     """
 
     def __init__(self, *, shortcut: float = 0.1, epsilon: float = 1e-5, **kwargs: Any) -> None:
@@ -57,10 +65,12 @@ class ResidualNormalization(keras.Layer):
         self.epsilon = epsilon
 
     def call(self, x: Any) -> Any:
-        _, bands, frames, channels = shape = ops.shape(x)
+        shape = ops.shape(x)
+        _, bands, frames, channels = shape
         rows = ops.cast(ops.reshape(x, (-1, bands, frames * channels)), "float32")
         mean = ops.mean(rows, axis=2, keepdims=True)
-        centred, count = rows - mean, ops.cast(frames * channels, "float32")
+        centred = rows - mean
+        count = ops.cast(frames * channels, "float32")
         variance = ops.mean(centred * centred, axis=2, keepdims=True) * (count / ops.maximum(count - 1, 1))
         rows = centred * (ops.rsqrt(variance + self.epsilon) + self.shortcut) + mean * self.shortcut
         return ops.reshape(ops.cast(rows, self.compute_dtype), shape)
@@ -74,7 +84,15 @@ class ResidualNormalization(keras.Layer):
 
 @keras.saving.register_keras_serializable(package="asc_keras")
 class SubSpectralNormalization(keras.Layer):
-    """A batch normalisation of its own for each of `ranges` equal ranges of bands (Chang et al., ICASSP 2021)."""
+    """Give each of several equal ranges of bands its own batch normalisation (Chang et al., ICASSP 2021).
+
+    Input and output: `(batch, bands, frames, channels)`.
+
+    Args:
+        ranges: The number of ranges. The bands must be a multiple of it.
+        momentum: The momentum of the moving statistics.
+        epsilon: A small number that is added to the variance.
+    """
 
     def __init__(self, ranges: int = 4, *, momentum: float = 0.9, epsilon: float = 1e-5, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -94,8 +112,9 @@ class SubSpectralNormalization(keras.Layer):
             norm.build((batch, bands // self.ranges, *rest))
 
     def call(self, x: Any, training: bool | None = None) -> Any:
-        parts = zip(self.norms, ops.split(x, self.ranges, axis=1), strict=True)
-        return ops.concatenate([norm(part, training=training) for norm, part in parts], axis=1)
+        parts = ops.split(x, self.ranges, axis=1)
+        normalized = [norm(part, training=training) for norm, part in zip(self.norms, parts, strict=True)]
+        return ops.concatenate(normalized, axis=1)
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         return input_shape

@@ -29,7 +29,8 @@ class FusedBatchNormalization(keras.layers.BatchNormalization):
         if channels < _VECTOR_CHANNELS:
             outputs, mean, variance = _by_rows(ops.cast(inputs, "float32"), gamma, beta, self.epsilon)
         else:
-            outputs, mean, variance = _fused(ops.cast(inputs, self.compute_dtype), gamma, beta, self.epsilon)
+            normalize = _fused if channels % _VECTOR_CHANNELS == 0 else _fused_with_padding
+            outputs, mean, variance = normalize(ops.cast(inputs, self.compute_dtype), gamma, beta, self.epsilon)
         for moving, batch in ((self.moving_mean, mean), (self.moving_variance, variance)):
             moving.assign(moving * self.momentum + batch * (1 - self.momentum))
         return ops.cast(outputs, self.compute_dtype)
@@ -45,27 +46,38 @@ class FusedBatchNormalization(keras.layers.BatchNormalization):
 
 
 def _fused(x: Any, gamma: Any, beta: Any, epsilon: float) -> tuple[Any, Any, Any]:
+    """Return the normalised image, and the mean and variance of each channel, from TensorFlow's fused kernel."""
     import tensorflow as tf
 
-    if spare := -(channels := x.shape[-1]) % _VECTOR_CHANNELS:
-        # As a matrix, since TensorFlow pads and slices four axes value by value.
-        rows = tf.reshape(x, (-1, channels))
-        rows = tf.concat([rows, tf.zeros((tf.shape(rows)[0], spare), x.dtype)], 1)
-        widened = tf.reshape(rows, (*ops.shape(x)[:-1], channels + spare))
-        outputs, mean, variance = _fused(widened, tf.pad(gamma, [(0, spare)]), tf.pad(beta, [(0, spare)]), epsilon)
-        rows = tf.split(tf.reshape(outputs, (-1, channels + spare)), [channels, spare], 1)[0]
-        return tf.reshape(rows, ops.shape(x)), mean[:channels], variance[:channels]
     outputs, mean, variance = tf.compat.v1.nn.fused_batch_norm(x, gamma, beta, epsilon=epsilon)
     count = ops.cast(ops.size(x) // x.shape[-1], "float32")
     return outputs, mean, variance * (count - 1) / count  # The kernel divides by n - 1, Keras by n.
 
 
+def _fused_with_padding(x: Any, gamma: Any, beta: Any, epsilon: float) -> tuple[Any, Any, Any]:
+    """Do what `_fused` does, with channels of zeros added to fill whole vector registers."""
+    import tensorflow as tf
+
+    channels = x.shape[-1]
+    added = -channels % _VECTOR_CHANNELS
+    # The image is padded and cut as a matrix, since TensorFlow pads and slices four axes value by value.
+    rows = tf.reshape(x, (-1, channels))
+    zeros = tf.zeros((tf.shape(rows)[0], added), x.dtype)
+    wide_x = tf.reshape(tf.concat([rows, zeros], 1), (*ops.shape(x)[:-1], channels + added))
+    outputs, mean, variance = _fused(wide_x, tf.pad(gamma, [(0, added)]), tf.pad(beta, [(0, added)]), epsilon)
+    wide_rows = tf.reshape(outputs, (-1, channels + added))
+    rows, _ = tf.split(wide_rows, [channels, added], 1)
+    return tf.reshape(rows, ops.shape(x)), mean[:channels], variance[:channels]
+
+
 def _by_rows(x: Any, gamma: Any, beta: Any, epsilon: float) -> tuple[Any, Any, Any]:
-    """The same sums over rows of frames x channels, which are long enough to fill vector registers."""
-    *_, frames, channels = shape = ops.shape(x)
+    """Do what `_fused` does over rows of frames x channels, which are long enough to fill vector registers."""
+    shape = ops.shape(x)
+    _, _, frames, channels = shape
 
     def channel_mean(rows: Any) -> Any:
-        return ops.mean(ops.reshape(ops.mean(rows, axis=0), (-1, channels)), axis=0)
+        mean_row = ops.mean(rows, axis=0)
+        return ops.mean(ops.reshape(mean_row, (-1, channels)), axis=0)
 
     def along_row(per_channel: Any) -> Any:
         return ops.reshape(ops.broadcast_to(per_channel, (frames, channels)), (-1,))

@@ -11,6 +11,8 @@ from asc_keras.layers.convolution import DSCUnit, PointwiseConv2D, Shape
 
 
 class _ResidualBlock(keras.Layer):
+    """The settings and the parts that the two blocks share."""
+
     def __init__(
         self,
         filters: int,
@@ -34,30 +36,41 @@ class _ResidualBlock(keras.Layer):
         return unit
 
     def _attention(self) -> keras.Layer:
-        layer = (CBAM if self.attention else keras.layers.Identity)(dtype=self.dtype_policy, name="attention")
+        layer_class = CBAM if self.attention else keras.layers.Identity
+        layer = layer_class(dtype=self.dtype_policy, name="attention")
         layer.build((None, None, None, self.filters))
         return layer
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         batch, *image, _ = input_shape
         if self.pool:
-            image = [size and size // 2 for size in image]
+            image = [None if size is None else size // 2 for size in image]
         return (batch, *image, self.filters)
 
     def get_config(self) -> dict[str, Any]:
-        names = ("filters", "pool", "attention", "affine", "l2")
-        return {**super().get_config(), **{name: getattr(self, name) for name in names}}
+        return {
+            **super().get_config(),
+            "filters": self.filters,
+            "pool": self.pool,
+            "attention": self.attention,
+            "affine": self.affine,
+            "l2": self.l2,
+        }
 
 
 @keras.saving.register_keras_serializable(package="asc_keras")
 class ResidualBlockA(_ResidualBlock):
     """Two `DSCUnit`s beside a shortcut without weights, which gains channels of zeros where it must.
 
+    Input: `(batch, bands, frames, channels)`. Output: `(batch, bands, frames, filters)`, with half the bands and
+    frames if it pools.
+
     Args:
-        filters: Output channels, at least as many as come in.
+        filters: The number of output channels, which is at least the number that come in.
         pool: Halve both axes first, by maxima on the main path and by means on the shortcut.
         attention: Put `CBAM` before the addition.
-        affine, l2: As for `DSCUnit`.
+        affine: As for `DSCUnit`.
+        l2: As for `DSCUnit`.
     """
 
     def build(self, input_shape: Shape) -> None:
@@ -70,21 +83,29 @@ class ResidualBlockA(_ResidualBlock):
     def call(self, x: Any, training: bool | None = None) -> Any:
         shortcut = x
         if self.pool:
-            x, shortcut = ops.max_pool(x, 2, strides=2), ops.average_pool(x, 2, strides=2)
-        if missing := self.filters - shortcut.shape[-1]:
-            shortcut = ops.pad(shortcut, [(0, 0), (0, 0), (0, 0), (0, missing)])
-        return self.attend(self.second(self.first(x, training=training), training=training)) + shortcut
+            x = ops.max_pool(x, 2, strides=2)
+            shortcut = ops.average_pool(shortcut, 2, strides=2)
+        missing_channels = self.filters - shortcut.shape[-1]
+        if missing_channels > 0:
+            shortcut = ops.pad(shortcut, [(0, 0), (0, 0), (0, 0), (0, missing_channels)])
+        x = self.first(x, training=training)
+        x = self.second(x, training=training)
+        return self.attend(x) + shortcut
 
 
 @keras.saving.register_keras_serializable(package="asc_keras")
 class ResidualBlockB(_ResidualBlock):
     """One `DSCUnit` beside a shortcut, which is a 1x1 convolution where the width changes.
 
+    Input: `(batch, bands, frames, channels)`. Output: `(batch, bands, frames, filters)`, with half the bands and
+    frames if it pools.
+
     Args:
-        filters: Output channels.
+        filters: The number of output channels.
         pool: Halve both axes by maxima, after the addition.
         attention: Put `CBAM` before the addition.
-        affine, l2: As for `DSCUnit`.
+        affine: As for `DSCUnit`.
+        l2: As for `DSCUnit`.
     """
 
     def build(self, input_shape: Shape) -> None:
@@ -97,5 +118,6 @@ class ResidualBlockB(_ResidualBlock):
 
     def call(self, x: Any, training: bool | None = None) -> Any:
         shortcut = x if self.projection is None else self.projection(x, training=training)
-        x = self.attend(self.unit(x, training=training)) + shortcut
+        x = self.unit(x, training=training)
+        x = self.attend(x) + shortcut
         return ops.max_pool(x, 2, strides=2) if self.pool else x

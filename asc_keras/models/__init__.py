@@ -1,10 +1,9 @@
 """Architectures. Each builder needs no argument and returns an ordinary `keras.Model`."""
 
+from asc_keras.models.baselines import dcase2020_baseline, dcase2021_baseline, dcase2022_baseline
 from asc_keras.models.bcresnet import bc_resnet
 from asc_keras.models.compact import compact_cnn
 from asc_keras.models.cpmobile import cp_mobile
-from asc_keras.models.dcase2020 import dcase2020_baseline
-from asc_keras.models.dcase2021 import dcase2021_baseline, dcase2022_baseline
 from asc_keras.models.frame_cnn import frame_cnn
 from asc_keras.models.openl3 import openl3_audio
 from asc_keras.models.registry import MODELS

@@ -11,7 +11,8 @@ from asc_keras.layers.convolution import Shape
 from asc_keras.models import ported
 from asc_keras.models.registry import MODELS
 
-_STAGES = [(1, 2, True), (1.5, 2, True), (2, 2, False), (2.5, 3, False)]  # Times `filters`, blocks, a pool after.
+# Each stage's width as a multiple of `filters`, its number of blocks, and whether a pool follows.
+_STAGES = [(1, 2, True), (1.5, 2, True), (2, 2, False), (2.5, 3, False)]
 
 
 @MODELS.register("bc_resnet")
@@ -25,9 +26,13 @@ def bc_resnet(
     """Broadcast residual blocks with residual normalisation: 314,640 trainable values.
 
     Args:
-        input_shape: The bands must be a multiple of 32.
-        filters: The paper's c.
-        l2: The penalty on every kernel; half of PyTorch's `weight_decay`.
+        input_shape: `(bands, frames, channels)`. The bands must be a multiple of 32. None frames take any length.
+        num_classes: The number of classes.
+        filters: The first stage's width, which the paper calls c.
+        l2: The penalty on every kernel, which is half of PyTorch's `weight_decay`.
+
+    Returns:
+        A model from `(batch, *input_shape)` to probabilities, `(batch, num_classes)`.
     """
     inputs = keras.Input(input_shape, name="features")
     x = ResidualNormalization(name="input_norm")(inputs)
@@ -37,7 +42,8 @@ def bc_resnet(
         for block in range(1, blocks + 1):
             x = _block(x, int(factor * filters), l2, f"stage{stage}_block{block}")
         x = ResidualNormalization(name=f"stage{stage}_norm")(x)
-        x = keras.layers.MaxPooling2D(2)(x) if pool else x
+        if pool:
+            x = keras.layers.MaxPooling2D(2)(x)
     logits = ported.convolution(x, num_classes, (1, 1), "classes", l2=l2)
     return keras.Model(inputs, ported.mean_to_probabilities(logits), name="bc_resnet")
 
@@ -50,6 +56,9 @@ def _block(x: Any, filters: int, l2: float, name: str) -> Any:
     spectral = SubSpectralNormalization(name=f"{name}_spectral_norm")(spectral)
     temporal = ops.mean(spectral, axis=1, keepdims=True)
     temporal = ported.unit(temporal, filters, (1, 3), f"{name}_temporal", relu=False, depthwise=True, l2=l2)
-    temporal = ported.convolution(keras.layers.Activation("swish")(temporal), filters, (1, 1), f"{name}_mix", l2=l2)
-    terms = [spectral, keras.layers.SpatialDropout2D(0.1)(temporal)]
-    return keras.layers.ReLU()(keras.layers.Add()(terms if is_transition else [*terms, x]))
+    temporal = keras.layers.Activation("swish")(temporal)
+    temporal = ported.convolution(temporal, filters, (1, 1), f"{name}_mix", l2=l2)
+    temporal = keras.layers.SpatialDropout2D(0.1)(temporal)
+    terms = [spectral, temporal] if is_transition else [spectral, temporal, x]
+    x = keras.layers.Add()(terms)
+    return keras.layers.ReLU()(x)

@@ -22,28 +22,39 @@ def openl3_audio(
     """A second's spectrogram, as `features.OpenL3.spectrograms` gives it, to its embedding: 4,689,860 values.
 
     Args:
+        input_type: The spectrogram that the network was trained on.
+        content: Whether it was trained on environmental sound (`env`) or on `music`.
+        embedding_size: 512 or 6144.
         weights: `"official"` for those that `asc-keras download` fetched, a weight file, or None for random ones.
 
+    Returns:
+        A model from `(batch, bands, frames, 1)` to `(batch, embedding_size)`.
+
     Raises:
-        InputError: With their URL, if the weights are missing.
+        InputError: If the weights are missing. The message gives their URL.
     """
     for value, valid in ((input_type, INPUT_SHAPES), (content, ["env", "music"]), (embedding_size, _GRIDS)):
         if value not in valid:
             raise InputError(f"OpenL3 has no {value!r}; {suggest(str(value), map(str, valid))}")
-    loaded = None if weights is None else openl3.read(input_type, content, None if weights == "official" else weights)
+    trained = None
+    if weights is not None:
+        path = None if weights == "official" else weights
+        trained = openl3.read(input_type, content, path)
     inputs = keras.Input(INPUT_SHAPES[input_type], name="spectrogram")
     x = keras.layers.BatchNormalization(name="norm0")(inputs)
     for number, (width, next_width) in enumerate(pairwise(WIDTHS), 1):
-        x = keras.layers.BatchNormalization(name=f"norm{number}")(_convolution(width, number)(x))
+        x = _convolution(width, number)(x)
+        x = keras.layers.BatchNormalization(name=f"norm{number}")(x)
         x = keras.layers.ReLU()(x)
         if next_width > width:
             x = keras.layers.MaxPooling2D(2)(x)
     x = _convolution(WIDTHS[-1], len(WIDTHS))(x)
     rows, columns = _GRIDS[embedding_size]
     x = keras.layers.MaxPooling2D((x.shape[1] // rows, x.shape[2] // columns))(x)
-    model = keras.Model(inputs, keras.layers.Flatten(name="embedding")(x), name="openl3_audio")
-    if loaded:
-        model.set_weights(loaded.arrays)
+    outputs = keras.layers.Flatten(name="embedding")(x)
+    model = keras.Model(inputs, outputs, name="openl3_audio")
+    if trained is not None:
+        model.set_weights(trained.arrays)
     return model
 
 

@@ -20,34 +20,37 @@ def convolution(
     depthwise: bool = False,
     l2: float = 0.0,
 ) -> Any:
-    """Without a bias, and padded equally on both sides."""
+    """Apply a convolution that has no bias and pads both sides equally."""
+    height, width = size
     is_strided = strides != (1, 1)
-    initializer = keras.initializers.RandomNormal(0, (2 / (filters * size[0] * size[1])) ** 0.5)
-    if size == (1, 1) and not (is_strided or depthwise):
+    fan_out = filters * height * width
+    initializer = keras.initializers.RandomNormal(0, (2 / fan_out) ** 0.5)
+    if size == (1, 1) and not is_strided and not depthwise:
         return PointwiseConv2D(filters, l2=l2, kernel_initializer=initializer, name=name)(x)
     if is_strided and size != (1, 1):  # With a stride, "same" would pad one side only.
-        x = keras.layers.ZeroPadding2D((size[0] // 2, size[1] // 2))(x)
-    kernel = "depthwise" if depthwise else "kernel"
-    options = he_kernel(l2, kernel) | {
-        "padding": "valid" if is_strided else "same",
-        f"{kernel}_initializer": initializer,
-        "name": name,
-    }
-    if not depthwise:
-        return keras.layers.Conv2D(filters, size, strides, **options)(x)
-    return FastDepthwiseConv2D(size, strides, depth_multiplier=filters // x.shape[-1], **options)(x)
+        x = keras.layers.ZeroPadding2D((height // 2, width // 2))(x)
+    padding = "valid" if is_strided else "same"
+    if depthwise:
+        options = he_kernel(l2, "depthwise") | {"depthwise_initializer": initializer}
+        multiplier = filters // x.shape[-1]
+        return FastDepthwiseConv2D(size, strides, padding, depth_multiplier=multiplier, **options, name=name)(x)
+    options = he_kernel(l2) | {"kernel_initializer": initializer}
+    return keras.layers.Conv2D(filters, size, strides, padding, **options, name=name)(x)
 
 
-def normalized(x: Any, name: str, dtype: str | None = None) -> Any:
+def batch_norm(x: Any, name: str, dtype: str | None = None) -> Any:
+    """Apply batch normalisation with PyTorch's momentum and epsilon."""
     return FusedBatchNormalization(momentum=0.9, epsilon=1e-5, dtype=dtype, name=f"{name}_norm")(x)
 
 
 def unit(x: Any, filters: int, size: Pair, name: str, *, relu: bool = True, **options: Any) -> Any:
-    """`convolution`, batch normalisation and ReLU."""
-    x = normalized(convolution(x, filters, size, name, **options), name)
+    """Apply `convolution` with these options, batch normalisation and, unless it is turned off, ReLU."""
+    x = convolution(x, filters, size, name, **options)
+    x = batch_norm(x, name)
     return keras.layers.ReLU()(x) if relu else x
 
 
 def mean_to_probabilities(logits: Any) -> Any:
+    """Average a map of logits, `(batch, bands, frames, classes)`, and apply a softmax in float32."""
     x = keras.layers.GlobalAveragePooling2D(dtype="float32", name="global_mean")(logits)
     return keras.layers.Softmax(dtype="float32", name="probabilities")(x)

@@ -1,4 +1,4 @@
-"""Models by name: `builder(input_shape, num_classes, **options) -> keras.Model`."""
+"""The registry of models. Each is a function `builder(input_shape, num_classes, **options) -> keras.Model`."""
 
 from typing import Annotated
 

@@ -26,12 +26,21 @@ def trident_resnet_a(
     """Trident ResNet A. The defaults give the 54,845 values of the report's Table 2.
 
     Args:
-        input_shape: `(bands, frames, channels)`; None frames take any length.
-        filters: Each branch's blocks. All but the first halve the map.
-        head_kernel_size: 1 gives the head of the report's prose.
+        input_shape: `(bands, frames, channels)`. None frames take any length.
+        num_classes: The number of classes.
+        filters: The width of each block in a branch. All but the first halve the map.
+        head_filters: The width of the layer that follows the joined branches.
+        head_kernel_size: The size of the head's depthwise kernels. 1 gives the head of the report's prose.
         attention: Put CBAM in every block, which the report does not.
         affine: False gives the prose's normalisation, without scale and offset.
         l2: The penalty on every kernel.
+
+    Returns:
+        A model from `(batch, *input_shape)` to probabilities, `(batch, num_classes)`.
+
+    Example:
+        >>> trident_resnet_a().count_params()
+        54845
     """
     options: dict[str, Any] = {"attention": attention, "affine": affine, "l2": l2}
 
@@ -42,7 +51,8 @@ def trident_resnet_a(
         return x
 
     inputs = keras.Input(input_shape, name="features")
-    outputs = _head(_branches(inputs, branch), head_filters, num_classes, head_kernel_size, affine, l2)
+    x = _three_branches(inputs, branch)
+    outputs = _head(x, head_filters, num_classes, head_kernel_size, affine, l2)
     return keras.Model(inputs, outputs, name="trident_resnet_a")
 
 
@@ -60,7 +70,7 @@ def trident_resnet_b(
 ) -> keras.Model:
     """Trident ResNet B as the report's prose describes it: 60,716 values, where its Table 2 has 60,236.
 
-    Every second block halves the map. The arguments are those of `trident_resnet_a`.
+    Every second block halves the map. The arguments and the result are those of `trident_resnet_a`.
     """
     options: dict[str, Any] = {"attention": attention, "affine": affine, "l2": l2}
 
@@ -72,11 +82,13 @@ def trident_resnet_b(
         return x
 
     inputs = keras.Input(input_shape, name="features")
-    outputs = _head(_branches(inputs, branch), head_filters, num_classes, head_kernel_size, affine, l2)
+    x = _three_branches(inputs, branch)
+    outputs = _head(x, head_filters, num_classes, head_kernel_size, affine, l2)
     return keras.Model(inputs, outputs, name="trident_resnet_b")
 
 
-def _branches(inputs: Any, branch: Callable[[Any, str], Any]) -> Any:
+def _three_branches(inputs: Any, branch: Callable[[Any, str], Any]) -> Any:
+    """Apply a branch to the lowest quarter of the bands, to the next quarter and to the upper half, and join them."""
     bands = inputs.shape[1]
     ranges = FrequencySplit((bands // 4, bands // 2), name="split")(inputs)
     outputs = [branch(x, name) for x, name in zip(ranges, ("low", "middle", "high"), strict=True)]

@@ -108,5 +108,5 @@ def test_a_layer_survives_json_knows_its_shape_and_ignores_its_batch_mates(make)
     copy(x)
     copy.set_weights(layer.get_weights())
     assert copy.get_config() == layer.get_config()
-    assert [each.shape for each in keras.tree.flatten(layer(keras.KerasTensor(x.shape)))] == [tuple(e.shape) for e in y]
+    assert [out.shape for out in keras.tree.flatten(layer(keras.KerasTensor(x.shape)))] == [tuple(e.shape) for e in y]
     np.testing.assert_allclose(keras.tree.flatten(copy(x[:1]))[0], y[0][:1], atol=1e-5)

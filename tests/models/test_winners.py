@@ -7,14 +7,15 @@ from helpers import noise, tone
 from safetensors.numpy import save_file
 
 from asc_keras import Classifier, InputError, complexity, export, models
-from asc_keras.experiment import load_experiment
+from asc_keras.config import load_experiment
 from asc_keras.features import front_end_from
 from asc_keras.models import MODELS
 from asc_keras.training import prune, settle_statistics
+from asc_keras.weights import imagenet
 
 
 def trainable(model):
-    return sum(int(np.prod(each.shape)) for each in model.trainable_weights)
+    return sum(int(np.prod(weight.shape)) for weight in model.trainable_weights)
 
 
 def from_experiment(name, **changes):
@@ -60,7 +61,7 @@ def test_each_is_saved_loaded_and_exported_with_its_front_end(name, narrow, prec
     sounds = [
         tone(300 * n, 1, front_end.sample_rate_hz, n) + noise(front_end.sample_rate_hz) / 9**n for n in range(1, 5)
     ]
-    inputs = np.stack([front_end.finish(front_end.extract(each)) for each in sounds])
+    inputs = np.stack([front_end.finish(front_end.extract(sound)) for sound in sounds])
     settle_statistics(model, [inputs])
     model.save(tmp_path / "m.keras")
     options = {"labels": list("abcdefghij"), "front_end": front_end, "seconds": 1, "input": form}
@@ -73,6 +74,14 @@ def test_each_is_saved_loaded_and_exported_with_its_front_end(name, narrow, prec
         assert (
             complexity.measure(tmp_path / "m.tflite", budget).macs == 29_416_448 - (32 * 9 - 1) * 104 * 10
         )  # The head runs once, on the mean.
+
+
+@pytest.mark.parametrize(
+    ("name", "steps"), [("cp_mobile", 2000), ("cp_mobile_device", 200), ("cp_mobile_2023", 0), ("tf_sepnet", 0)]
+)
+def test_the_warm_up_is_the_published_number_of_steps(name, steps):
+    training = load_experiment(name).training
+    assert (training.warmup_steps, training.schedule.options.get("warmup_epochs", 0)) == (steps, 0)
 
 
 def test_the_narrower_pruned_bc_resnet_of_the_docs_is_within_the_2021_rules():
@@ -102,6 +111,10 @@ def test_imagenet_weights_land_in_their_layers_with_the_colours_summed(tmp_path)
     np.testing.assert_array_equal(
         model.get_layer("stage4a_shortcut_norm").moving_variance, tensors["layer4.0.downsample.1.running_var"]
     )
+    first, second = (imagenet.read(str(path), channels=channels) for channels in (1, 3))
+    assert first["stage1a_first"][0] is second["stage1a_first"][0]  # The file was not read again.
+    np.testing.assert_allclose(second["stem"][0], first["stem"][0].repeat(3, axis=2) / 3)
+    assert models.MODELS.pretrained("imagenet_resnet18") == "ImageNet"
     path.write_bytes(path.read_bytes()[:1000])
     with pytest.raises(InputError, match=r"seeded\.safetensors: holds no ResNet-18"):
         models.imagenet_resnet18(weights_file=str(path))
