@@ -87,6 +87,8 @@ class ModelCard:
 
     def inputs_of_frames(self, frames: Frames) -> Iterator[np.ndarray]:
         """Return what `inputs` does for a network that takes features, from a recording's `(frames, bands)`."""
+        if not self.front_end.takes_audio:  # In features of unknown kind, a constant need not be silence.
+            return self.front_end.windows(frames, self.input_shape[1])
         length = self.input_shape[1] + self.front_end.context_frames
         starts = window_starts(len(frames), length)
         windows = without_silence(lambda: (looped(frames, start, length) for start in starts))

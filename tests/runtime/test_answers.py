@@ -193,7 +193,7 @@ def test_a_summary_of_folds_given_as_the_model_names_a_fold(tmp_path):
 
 
 def test_feature_files_are_labelled_whole_and_along_a_timeline(tmp_path):
-    front_end = front_end_from({"name": "arrays", "hop_seconds": 0.1})
+    front_end = front_end_from({"name": "arrays", "hop_seconds": 0.1, "axes": ["bands", "frames"]})
     frames = noise(25, 4) - 50
     frames[10:20] += 50
     np.save(tmp_path / "a.npy", frames.T)
@@ -203,3 +203,4 @@ def test_feature_files_are_labelled_whole_and_along_a_timeline(tmp_path):
     assert [path.name for path, _ in classifier.predict_all(tmp_path)] == ["a.npy"]
     windows = [(window.start, window.end, window.label) for window in classifier.timeline(tmp_path / "a.npy")]
     assert windows == [(0, 1, "nothing"), (1, 2, "sound"), (1.5, 2.5, "sound")]
+    assert classifier.probabilities(np.float32([[-50] * 4] * 10 + [[0, 1, 2, 3]] * 10))[1] == pytest.approx(0.5)
