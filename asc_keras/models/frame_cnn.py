@@ -30,8 +30,8 @@ def frame_cnn(
     Returns:
         A model that gives probabilities, `(batch, num_classes)`.
     """
-    bands, frames, channels = input_shape
     inputs = keras.Input(input_shape, name="features")
+    _, bands, frames, channels = inputs.shape
     x = keras.layers.Permute((2, 1, 3))(inputs)
     x = keras.layers.Reshape((-1, 1, bands * channels))(x)  # (batch, frames, 1, values)
     if frames != 1:  # Each value's change about its mean over time tells of the sound, whatever the device.

@@ -61,7 +61,7 @@ def layout_of(paths: Sequence[PathLike], axes: Axes | None, bands: int | None, c
     shapes = _sampled_shapes(paths)
     if axes is None:
         axes = _axes_of(shapes, bands)
-    lengths = [found for shape in shapes.values() if (found := _lengths(shape, axes))]
+    lengths = [fitting for shape in shapes.values() if (fitting := _lengths(shape, axes))]
     if not lengths:
         path, shape = next(iter(shapes.items()))
         raise InputError(f"features.axes is [{', '.join(axes)}], but {path} has the shape {shape}; name each axis")
