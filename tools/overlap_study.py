@@ -8,7 +8,6 @@ A tenth of the clips are added again, each cut, scaled, resampled and encoded as
 import argparse
 import os
 import tempfile
-import time
 from pathlib import Path
 
 import av
@@ -17,7 +16,8 @@ import pandas as pd
 import soundfile
 import soxr
 
-from asc_keras import datasets, overlap
+from asc_keras import audio, datasets, overlap
+from asc_keras.overlap.fingerprints import SAMPLE_RATE, fingerprint
 
 RATES_HZ = [8000, 16000, 22050, 44100, 48000]
 CODECS = {"wav": None, "flac": None, "ogg": None, "mp3": "libmp3lame", "m4a": "aac", "opus": "libopus"}
@@ -81,12 +81,35 @@ def write_copies(clips: pd.DataFrame, folder: Path, seed: int) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["filename", "label", "source", "format", "length"])
 
 
+def cpu_seconds() -> float:
+    times = os.times()
+    return times.user + times.system + times.children_user + times.children_system
+
+
 def timed_groups(table: pd.DataFrame, description: str) -> np.ndarray:
     """Return the leakage groups that content and sound alone give, and print the CPU time."""
-    start = time.process_time()
+    start = cpu_seconds()
     groups = overlap.leakage_groups(overlap.KnownClips.of(table[["filename"]]))
-    print(f"{description}: {time.process_time() - start:.2f} s of CPU time for {len(table):,} clips")
+    print(f"{description}: {cpu_seconds() - start:.2f} s of CPU time for {len(table):,} clips")
     return groups
+
+
+def measure_growth(clips: pd.DataFrame, folder: Path) -> None:
+    """Print what matching takes on the clips, and on ten times as many: each at five speeds, in both directions."""
+    sounds = [audio.load(filename, SAMPLE_RATE) for filename in clips.filename]
+    fingerprints = [
+        fingerprint([soxr.resample(samples[::direction], speed * SAMPLE_RATE, SAMPLE_RATE, "LQ")])
+        for speed in (1, 0.8, 0.9, 1.1, 1.2)
+        for direction in (1, -1)
+        for samples in sounds
+    ]
+    for count in (len(clips), len(fingerprints)):
+        known = overlap.KnownClips(pd.DataFrame({"filename": map(str, range(count))}), fingerprints[:count])
+        known.save(folder / "known.npz")
+        start = cpu_seconds()
+        overlap.leakage_groups(known)
+        megabytes = (folder / "known.npz").stat().st_size / 1e6
+        print(f"{count:,} clips: {cpu_seconds() - start:.1f} s of CPU time to match, {megabytes:.1f} MB when saved")
 
 
 def main() -> None:
@@ -94,10 +117,14 @@ def main() -> None:
     parser.add_argument("esc50", type=Path)
     parser.add_argument("work", type=Path)
     parser.add_argument("--seed", type=int, nargs="+", default=[1])
+    parser.add_argument("--growth", action="store_true", help="time the matching on ten times as many clips instead")
     arguments = parser.parse_args()
     clips = datasets.load(arguments.esc50)
     with tempfile.TemporaryDirectory() as cache:
         os.environ["ASC_KERAS_CACHE"] = cache
+        if arguments.growth:
+            measure_growth(clips, arguments.work)
+            return
         timed_groups(clips, "first run")
         timed_groups(clips, "second run")
         for seed in arguments.seed:

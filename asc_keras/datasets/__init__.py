@@ -18,7 +18,6 @@ from asc_keras.datasets.splits import (
     folds,
     given_split,
     has_split,
-    leakage_groups,
     split,
 )
 from asc_keras.datasets.surveying import Survey, sound_lies_above, survey
@@ -34,7 +33,6 @@ __all__ = [
     "folds",
     "given_split",
     "has_split",
-    "leakage_groups",
     "load",
     "sound_lies_above",
     "split",

@@ -141,11 +141,6 @@ def check_can_split(
     )
 
 
-def leakage_groups(clips: pd.DataFrame) -> np.ndarray:
-    """Return a number for each clip, shared by clips that the table itself ties together."""
-    return overlap.leakage_groups(overlap.KnownClips(clips), across_published_folds=True)
-
-
 def _split(
     clips: pd.DataFrame,
     *,
@@ -163,9 +158,12 @@ def _split(
         clips = _rows_in_use(clips, fold, report)
     clips = _without_false_publishers(clips)
     has_sides = (clips.split != "").any()
-    if has_sides:
+    is_published = "published" in clips and clips.published.nunique() == 1 and clips.published.iloc[0] != ""
+    if has_sides and not is_published:
         _check_groups_are_whole(clips)
-    clips = clips.assign(leakage_group=_leakage_groups(clips, recognise))
+    by_side = clips.assign(fold=clips.split)  # Ties between the sides of a published split then do not count.
+    known = overlap.KnownClips(by_side) if is_published else recognise(by_side)
+    clips = clips.assign(leakage_group=overlap.leakage_groups(known))
 
     if has_sides:
         clips = _without_leaks(clips, report)
@@ -214,13 +212,6 @@ def _without_false_publishers(clips: pd.DataFrame) -> pd.DataFrame:
     sides_in_fold = is_test.groupby([in_folds.published, in_folds.fold]).transform("nunique")
     is_resplit = clips.published.isin(in_folds.published[sides_in_fold > 1])
     return clips.assign(published=clips.published.mask(is_resplit | (clips.split == ""), ""))
-
-
-def _leakage_groups(clips: pd.DataFrame, recognise: _Recognise) -> np.ndarray:
-    by_side = clips.assign(fold=clips.split)  # Ties between the sides of a published split then do not count.
-    if "published" in clips and (clips.published != "").all() and clips.published.nunique() == 1:
-        return overlap.leakage_groups(overlap.KnownClips(by_side))
-    return overlap.leakage_groups(recognise(by_side))
 
 
 def _check_groups_are_whole(clips: pd.DataFrame) -> None:

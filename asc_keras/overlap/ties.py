@@ -9,6 +9,8 @@ from asc_keras.overlap.cache import remembered_sound_groups
 from asc_keras.overlap.graph import connected_groups
 from asc_keras.overlap.known_clips import KnownClips, array_suffix
 
+_NONE = -1
+
 
 def overlaps(
     clips: KnownClips, others: KnownClips | None = None, *, across_published_folds: bool = False
@@ -36,18 +38,11 @@ def overlaps(
     """
     both = clips if others is None else KnownClips.concat([clips, others])
     first_other = 0 if others is None else len(clips)
-    rows = pd.DataFrame(
-        {
-            "position": np.arange(len(both)),
-            "published": "" if across_published_folds else both.table.published.to_numpy(),
-            "fold": both.table.fold.to_numpy(),
-            "form": [array_suffix(filename) for filename in both.table.filename.tolist()],
-        }
-    )
-    rows["fold"] = rows.fold.where(rows.published != "", "")
+    rows = _rows(both.table, across_published_folds=across_published_folds)
     found = []
     for reason, keys in _keys(both, has_several_forms=rows.form.nunique() > 1).items():
-        keyed = rows.assign(key=keys)[keys != ""]
+        keyed = rows.assign(key=keys)
+        keyed = keyed[(keyed.key != _NONE) & keyed.key.duplicated(keep=False)]
         pairs = _pairs(keyed[keyed.position < len(clips)], keyed[keyed.position >= first_other])
         if reason == "same name":
             pairs = pairs[pairs.form != pairs.form_other]
@@ -78,28 +73,50 @@ def is_tied(clips: KnownClips, others: KnownClips) -> np.ndarray:
     return np.isin(groups[: len(clips)], groups[len(clips) :])
 
 
+def _rows(table: pd.DataFrame, *, across_published_folds: bool) -> pd.DataFrame:
+    """Return each clip's position, and numbers for its published set, its fold in that set and its kind of file."""
+    published = np.full(len(table), _NONE) if across_published_folds else _numbered(table.published)
+    return pd.DataFrame(
+        {
+            "position": np.arange(len(table)),
+            "published": published,
+            "fold": np.where(published == _NONE, _NONE, _numbered(table.fold)),
+            "form": _numbered(pd.Series([array_suffix(filename) for filename in table.filename.tolist()])),
+        }
+    )
+
+
 def _keys(clips: KnownClips, *, has_several_forms: bool) -> dict[str, np.ndarray]:
-    """Return, for each reason, a text for each clip. Clips with the same text are tied, unless it is empty."""
+    """Return, for each reason, a number for each clip. Clips with the same number are tied, unless it is `_NONE`."""
     table = clips.table
+    contents = _numbered(table.audio_hash)
     is_silent = np.array([clip is not None and clip.is_silent for clip in clips.fingerprints], bool)
     keys = {
-        "same file": table.filename + "\n" + table.audio_hash,  # A file that was replaced is another file.
-        "group": table.group,
-        "same content": table.audio_hash.mask(is_silent, ""),
-        "same features": table.features_hash.mask(is_silent, ""),
+        # A file that was replaced is another file, so the number stands for the name and the content.
+        "same file": _numbered(table.filename) * (len(table) + 1) + (contents - _NONE),
+        "group": _numbered(table.group),
+        "same content": np.where(is_silent, _NONE, contents),
+        "same features": np.where(is_silent, _NONE, _numbered(table.features_hash)),
     }
     if has_several_forms:
-        keys["same name"] = table.label + "/" + table.filename.map(_stem)
-    sound_groups = remembered_sound_groups(clips.fingerprints)
-    keys["sound"] = pd.Series(["" if group is None else str(group) for group in sound_groups])
-    return {reason: texts.to_numpy(dtype=object) for reason, texts in keys.items()}
+        keys["same name"] = _numbered(table.label + "/" + table.filename.map(_stem))
+    keys["sound"] = np.array(
+        [_NONE if group is None else group for group in remembered_sound_groups(clips.fingerprints)]
+    )
+    return keys
+
+
+def _numbered(texts: pd.Series) -> np.ndarray:
+    """Return a number for each text, the same for equal ones and `_NONE` for "". Numbers are quicker to compare."""
+    values = np.asarray(texts, dtype=object)
+    return np.where(values == "", _NONE, pd.factorize(values)[0])
 
 
 def _pairs(clips: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:
     """Pair each clip with the first of `others` that has its key, in each published fold and each form."""
     firsts = others.drop_duplicates(["key", "published", "fold", "form"])
     pairs = clips.merge(firsts, on="key", suffixes=("", "_other"))
-    in_one_set = (pairs.published != "") & (pairs.published == pairs.published_other)
+    in_one_set = (pairs.published != _NONE) & (pairs.published == pairs.published_other)
     in_two_folds = pairs.fold != pairs.fold_other  # No fold counts as one too: TAU's training rows have none.
     return pairs[~(in_one_set & in_two_folds)]
 
