@@ -73,7 +73,7 @@ def split_clips(settings: Experiment, clips: ClipSet, lineage: Lineage) -> pd.Da
     return pd.concat([used, left_out]).sort_index() if len(left_out) else used
 
 
-def survey(clips: ClipSet, *, show_overlaps: bool = False) -> datasets.Survey:
+def survey(clips: ClipSet, *, show_overlaps: bool = False, match_sound: bool = False) -> datasets.Survey:
     """Count split clips by class and side, and look for what could mislead a model."""
     return datasets.survey(
         clips.table,
@@ -82,6 +82,7 @@ def survey(clips: ClipSet, *, show_overlaps: bool = False) -> datasets.Survey:
         is_silent=clips.is_silent,
         clip_seconds=clips.clip_seconds,
         show_overlaps=show_overlaps,
+        match_sound=match_sound,
     )
 
 

@@ -125,7 +125,7 @@ def inspect_data(
     table = clip_data.clips_in_use(settings, table, front_end)
     clips = ClipSet(table, front_end, settings.clip_seconds)
     clips = clips.with_table(clip_data.split_clips(settings, clips, Lineage.of(settings)))
-    return clip_data.survey(clips, show_overlaps=settings.split.match_sound)
+    return clip_data.survey(clips, show_overlaps=True, match_sound=settings.split.match_sound)
 
 
 def _with_arguments(
