@@ -13,6 +13,7 @@ from asc_keras import audio
 from asc_keras.common.errors import InputError, abbreviate
 from asc_keras.common.parallel import map_on_all_cores
 from asc_keras.common.text import table
+from asc_keras.datasets.reading.source import ARRAY_REMEDIES
 from asc_keras.datasets.table import counted
 from asc_keras.overlap import KnownClips, clip_names, describe_overlaps
 
@@ -128,8 +129,9 @@ def sound_lies_above(clips: pd.DataFrame, high_hz: float) -> bool:
 
 
 def _sample(clips: pd.DataFrame, per_class: int) -> pd.DataFrame:
-    """Return the same few files of each class every time."""
+    """Return the same few recordings of each class every time. Files of precomputed features are none."""
     files = clips[["filename", "label"]].drop_duplicates()
+    files = files[~files.filename.str.lower().str.endswith(tuple(ARRAY_REMEDIES))]
     return files.sample(frac=1, random_state=0).groupby("label").head(per_class)
 
 
@@ -183,7 +185,7 @@ def _recording_differences(clips: pd.DataFrame) -> list[str]:
     encodings = map_on_all_cores("reading headers", audio.describe, sample.filename.tolist())
     labels, rates, codecs = [], [], []
     for label, encoding in zip(sample.label, encodings, strict=True):
-        if not isinstance(encoding, InputError):  # Precomputed features have no header.
+        if not isinstance(encoding, InputError):  # Extraction names such files.
             labels.append(label)
             rates.append(f"{encoding.sample_rate:,} Hz")
             codecs.append(encoding.codec)

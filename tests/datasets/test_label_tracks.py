@@ -31,7 +31,7 @@ def test_audacitys_regions_are_clips_and_its_points_are_named(tmp_path, caplog):
     annotated(tmp_path, {"walk.txt": track})
     assert stretches(tmp_path) == [("walk", 0, 2.5, "mid, café"), ("walk", 4.5, 6, '12" gong')]
     assert "1 point label" in caplog.text
-    assert "walk.wav at 7 s" in caplog.text
+    assert "walk.wav from 7 to 8 s" in caplog.text
     assert datasets.load(tmp_path).group.nunique() == 1
 
 
@@ -130,7 +130,7 @@ def test_time_with_two_labels_is_left_out_and_named(tmp_path, caplog):
         ("walk", 7, 9, "car"),
     ]
     assert "3 stretches overlap" in caplog.text
-    assert "walk.wav at 2 s (dog)" in caplog.text
+    assert "walk.wav from 2 to 3 s (dog)" in caplog.text
     assert "nothing is left of dog" in caplog.text
 
 

@@ -222,7 +222,7 @@ def test_features_are_looked_for_beside_the_listed_recordings(tmp_path):
         ("a.wav,x,,", "only the class x"),
         ("a.wav,x,,\nb.npy,y,,", "1 .npy file.*from_arrays"),
         ("a.wav,x,,\nb.wav,y,,", r"cannot find 1 of its 2 files: .*b\.wav"),
-        ("a.wav,x,0,0.5\na.wav,y,500,900", "at 500 s lies after the recording's end at 1 s"),
+        ("a.wav,x,0,0.5\na.wav,y,500,900", "from 500 to 900 s lies after the recording's end at 1 s"),
     ],
 )
 def test_what_cannot_be_trained_on_is_refused_before_extraction(tmp_path, rows, message):

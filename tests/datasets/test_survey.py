@@ -26,7 +26,7 @@ def test_a_recording_under_two_labels_is_pointed_out(tmp_path):
 def test_the_survey_shows_the_length_and_names_silent_clips(tmp_path):
     (tmp_path / "list.csv").write_text("filename,start,end,label,split\na.wav,0,2,x,train\na.wav,2,4,y,train")
     survey = datasets.survey(datasets.load(tmp_path / "list.csv"), [2, 2], is_silent=[False, True], clip_seconds=1.5)
-    assert survey.silent == [f"{tmp_path / 'a.wav'} at 2 s"]
+    assert survey.silent == [f"{tmp_path / 'a.wav'} from 2 to 4 s"]
     assert "1.5 s" in survey.lines()[-2]
     assert survey.silent[0] in survey.lines()[-1]
 
@@ -60,3 +60,10 @@ def test_overlaps_are_shown_on_request_even_in_a_published_split(tmp_path):
     clips = datasets.load(tmp_path).assign(split=["train", "test"])
     assert datasets.survey(clips, [1, 1]).doubts == []
     assert "2-10-B.wav" in "".join(datasets.survey(clips, [1, 1], show_overlaps=True).lines())
+
+
+def test_arrays_are_not_offered_to_the_decoder(tmp_path, monkeypatch):
+    touch(tmp_path, "a/1.npy", "b/2.npy")
+    clips = datasets.load(tmp_path, suffix=".npy").assign(split="train")
+    monkeypatch.setattr("asc_keras.audio.describe", pytest.fail)
+    assert datasets.survey(clips, [1, 1], band_hz=(0, 8000)).doubts == []
