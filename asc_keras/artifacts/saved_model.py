@@ -10,6 +10,7 @@ from asc_keras.common.errors import InputError, error_context
 from asc_keras.common.files import PathLike
 from asc_keras.runtime import Classifier, ModelCard, Network
 from asc_keras.runtime.card import ENTRY
+from asc_keras.runtime.network import exported_file_in
 
 if TYPE_CHECKING:  # Predicting with a `.tflite` file needs neither, and both are slow to import.
     import keras
@@ -47,8 +48,8 @@ class SavedModel:
         if not path.exists():
             raise InputError(f"{path}: does not exist; give a run folder, a .keras file or a .tflite file")
         if path.is_dir():
-            _check_holds_model(path)
-            return cls(path, path / "model.keras", path / "model.tflite")
+            keras_file = path / "model.keras"  # A run that missed its budget has this one alone.
+            return cls(path, keras_file, path / "model.tflite" if keras_file.exists() else exported_file_in(path))
         return cls(path, path, None) if path.suffix == ".keras" else cls(path, None, path)
 
     def __fspath__(self) -> str:
@@ -139,12 +140,3 @@ def keras_classifier(model: "keras.Model", card: ModelCard, **options: Any) -> C
 
     network = Network(forward_function(model, card.input_shape), replace(card, input="features"))
     return Classifier(network, **options)
-
-
-def _check_holds_model(folder: Path) -> None:
-    if (folder / "model.tflite").exists() or (folder / "model.keras").exists():
-        return
-    inner = [*sorted(folder.glob("*/run.json")), *sorted(folder.glob("*/*/run.json"))]
-    if inner:
-        raise InputError(f"{folder}: holds several runs; give one of them, such as {inner[0].parent}")
-    raise InputError(f"{folder}: holds no model; give the folder of a finished run, a .keras file or a .tflite file")

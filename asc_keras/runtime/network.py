@@ -42,7 +42,7 @@ class Network:
         """Load a `.tflite` file that this library wrote, or the one in a run folder."""
         path = Path(model)
         if path.is_dir():
-            path = _file_in(path)
+            path = exported_file_in(path)
         content = tflite.read(path)
         with error_context(path):
             interpreter = tflite.Interpreter(content)
@@ -69,11 +69,13 @@ class Network:
         return Outputs(probability_sums / count, familiarity_sum / count if has_familiarity else None)
 
 
-def _file_in(folder: Path) -> Path:
+def exported_file_in(folder: Path) -> Path:
+    """Return the `.tflite` file of a run folder, or say what the folder holds instead."""
     path = folder / _FILE_IN_RUN_FOLDER
     if path.exists():
         return path
-    runs_inside = sorted(file.parent for file in folder.glob(f"*/{_FILE_IN_RUN_FOLDER}"))
+    patterns = (f"*/{_FILE_IN_RUN_FOLDER}", f"*/*/{_FILE_IN_RUN_FOLDER}")  # Folds or seeds, or both.
+    runs_inside = [file.parent for pattern in patterns for file in sorted(folder.glob(pattern))]
     if runs_inside:
         raise InputError(f"{folder}: has no model of its own; give one of the runs in it, such as {runs_inside[0]}")
     raise InputError(f"{folder}: holds no {_FILE_IN_RUN_FOLDER}; give a finished run, or a .tflite file")

@@ -56,7 +56,7 @@ def test_a_file_whose_run_cannot_be_found_says_so(quick_run, tones, tmp_path, ca
 
 def test_a_folder_of_folds_names_one_of_them(quick_run, tmp_path):
     shutil.copytree(quick_run, tmp_path / "fold-1")
-    with pytest.raises(InputError, match=r"holds several runs; give one of them, such as .*fold-1"):
+    with pytest.raises(InputError, match=r"give one of the runs in it, such as .*fold-1"):
         SavedModel.open(tmp_path)
 
 
