@@ -92,7 +92,7 @@ def read_output(path: Path, reference: pd.DataFrame) -> Output:
         (~_sums_to_one(values), "do not sum to 1"),
     ):
         if is_wrong.any():
-            names = abbreviate(clip_keys(reference.loc[is_wrong]))
+            names = abbreviate(clip_keys(reference.iloc[np.flatnonzero(is_wrong)]))
             raise InputError(f"{path}: the probabilities of {names} {complaint}; write the softmax of each row")
     return output
 
