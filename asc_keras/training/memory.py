@@ -14,7 +14,8 @@ from asc_keras.pipeline import TrainingBatches
 from asc_keras.training.hardware import Hardware
 
 _GIGABYTE = 10**9
-_ANNOUNCED_BYTES = 4 * _GIGABYTE
+_LARGE_BYTES = 4 * _GIGABYTE
+_MOST_REPEATS = 20  # How often the longest clip may be looped to fill an input, in a step that is large.
 _USABLE_SHARE = 0.75  # The rest is for the system, TensorFlow itself and the estimate's error.
 _SMALL_BATCH_VALUES = 10**6  # The models named below turn such a batch into 0.5 GB at most.
 _COPIES_OF_BATCH = 6  # Crops, band powers and their mixtures, and the finished batches that wait for a step.
@@ -32,7 +33,8 @@ def check_memory(model: keras.Model, batches: TrainingBatches, hardware: Hardwar
         hardware: Where they would be trained on. A GPU's own memory is not judged, since it fails cleanly.
 
     Raises:
-        InputError: If a step would take more than three quarters of the memory that the process may have.
+        InputError: If a step would take more than three quarters of the memory that the process may have,
+            or more than 4 GB while `clip_seconds` is over 20 times the longest clip's length.
     """
     examples = math.ceil(batches.examples_per_epoch / batches.steps_per_epoch / hardware.hosts)
     if examples * math.prod(batches.example_shape) < _SMALL_BATCH_VALUES:
@@ -43,10 +45,13 @@ def check_memory(model: keras.Model, batches: TrainingBatches, hardware: Hardwar
     remedy = "lower clip_seconds or training.batch_size"
     if needed > _USABLE_SHARE * limit:
         raise InputError(f"{estimate}, too much of the {limit / _GIGABYTE:,.1f} GB here; {remedy}")
+    longest = batches.clips.seconds.max()
+    if needed > _LARGE_BYTES and batches.clips.clip_seconds > _MOST_REPEATS * longest:
+        raise InputError(f"{estimate}, nearly all to repeat clips of {longest:.3g} s at most; {remedy}")
     free = psutil.virtual_memory().available
     if needed > free:
         logger.warning(f"{estimate}, and only {free / _GIGABYTE:,.1f} GB is free; close other programs, or {remedy}")
-    elif needed > _ANNOUNCED_BYTES:
+    elif needed > _LARGE_BYTES:
         logger.info(f"{estimate}; to use less, {remedy}")
 
 
@@ -66,9 +71,10 @@ def memory_limit() -> int:
         with suppress(OSError, ValueError):  # There is no such file, or it says "max".
             limits.append(int(Path(path).read_text()))
     if psutil.LINUX:
-        address_space, _ = psutil.Process().rlimit(psutil.RLIMIT_AS)
+        process = psutil.Process()
+        address_space, _ = process.rlimit(psutil.RLIMIT_AS)
         if address_space != psutil.RLIM_INFINITY:
-            limits.append(address_space)
+            limits.append(address_space - process.memory_info().vms)  # TensorFlow alone reserves gigabytes of it.
     return min(limits)
 
 

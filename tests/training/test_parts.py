@@ -62,12 +62,21 @@ def test_a_warm_up_in_steps_is_keras_own_whatever_the_length_of_an_epoch():
         Recipe(None, None, None, lambda epoch: cosine(epoch, 30, 0.1, warmup_epochs=1), epochs=30, warmup_steps=20)
 
 
-def test_batches_of_ten_minutes_are_refused_with_an_estimate_and_those_of_a_minute_pass(monkeypatch):
-    def batches(frames):
-        return SimpleNamespace(examples_per_epoch=64, steps_per_epoch=2, example_shape=(64, frames, 1))
-
-    monkeypatch.setattr(memory, "memory_limit", lambda: 8 * 10**9)
+@pytest.mark.parametrize(
+    ("clip_seconds", "longest_seconds", "gigabytes", "refusal"),
+    [(600, 900, 8, "8.0 GB here"), (600, 5, 64, "repeat clips of 5 s"), (600, 900, 64, None), (60, 1, 8, None)],
+)
+def test_long_inputs_are_refused_with_an_estimate_unless_they_fit_and_are_of_use(
+    monkeypatch, caplog, clip_seconds, longest_seconds, gigabytes, refusal
+):
+    clips = SimpleNamespace(clip_seconds=clip_seconds, seconds=np.array([1, longest_seconds]))
+    shape = (64, 43 * clip_seconds, 1)
+    batches = SimpleNamespace(clips=clips, examples_per_epoch=64, steps_per_epoch=2, example_shape=shape)
+    monkeypatch.setattr(memory, "memory_limit", lambda: gigabytes * 10**9)
     model = models.compact_cnn((64, None, 1), 3)
-    check_memory(model, batches(2584), Hardware("CPU"))
-    with pytest.raises(InputError, match=r"about \d+\.\d GB .* 8.0 GB here; lower clip_seconds or training.batch_size"):
-        check_memory(model, batches(25840), Hardware("CPU"))
+    if refusal:
+        with pytest.raises(InputError, match=f"about .* GB .*{refusal}.*; lower clip_seconds or training.batch_size"):
+            check_memory(model, batches, Hardware("CPU"))
+    else:
+        check_memory(model, batches, Hardware("CPU"))
+        assert ("GB of memory" in caplog.text) == (clip_seconds == 600)
