@@ -4,6 +4,7 @@ import zipfile
 import zlib
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import keras
 import numpy as np
@@ -55,13 +56,18 @@ def read_card(path: Path) -> ModelCard | None:
         return ModelCard.from_bytes(archive.read(ENTRY))
 
 
-def forward_function(model: keras.Model, input_shape: tuple[int, ...]) -> Callable[[np.ndarray], np.ndarray]:
-    """Return a function from one example of `input_shape` to the model's first output. Neither has a batch axis."""
+def forward_function(model: keras.Model, input_shape: tuple[int, ...]) -> Callable[[np.ndarray], Any]:
+    """Return the model's inference as a function of one example of `input_shape`.
+
+    The function returns the model's output, or a tuple if it has several, such as `(probabilities, familiarity)`.
+    Neither the example nor the outputs have a batch axis.
+    """
     function = traced(model, input_shape)
 
-    def forward(example: np.ndarray) -> np.ndarray:
-        outputs = function(tf.constant(example[np.newaxis], tf.float32))
-        return outputs[0].numpy()[0]
+    def forward(example: np.ndarray) -> np.ndarray | tuple[np.ndarray, ...]:
+        batch = tf.constant(example[np.newaxis], tf.float32)
+        outputs = tuple(output.numpy()[0] for output in function(batch))
+        return outputs if len(outputs) > 1 else outputs[0]
 
     return forward
 

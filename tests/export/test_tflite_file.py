@@ -11,7 +11,7 @@ from helpers import as_if_trained, noise
 
 from asc_keras import CheckFailed, Classifier, InputError, models, tflite
 from asc_keras.complexity import measure
-from asc_keras.export import to_tflite
+from asc_keras.export import forward_function, to_tflite
 from asc_keras.export.verification import verify
 from asc_keras.features import LogMel
 from asc_keras.runtime.card import ENTRY, ModelCard
@@ -92,6 +92,12 @@ def test_a_card_is_written_as_it_is_and_familiarity_stays_second(precision, form
     assert names == ["probabilities", "familiarity"]
     for got, wanted in zip(tflite.Interpreter(content).run([examples[:1]]), model(features[:1]), strict=True):
         np.testing.assert_allclose(got, wanted, atol=0.03, rtol=0.03)
+
+
+def test_the_forward_function_gives_familiarity_too():
+    model, x = with_familiarity((5, 5, 1)), noise(1, 5, 5, 1)
+    for got, wanted in zip(forward_function(model, (5, 5, 1))(x[0]), model(x), strict=True):
+        np.testing.assert_allclose(got, wanted[0], rtol=1e-5)
 
 
 def test_a_card_that_does_not_fit_is_refused(tmp_path):
