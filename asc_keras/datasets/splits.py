@@ -198,8 +198,8 @@ def _rows_in_use(clips: pd.DataFrame, fold: int | None, report: _Report) -> pd.D
         return clips
     column = "split" if fold is None else "fold"
     unused = clips[is_unused]
-    names = abbreviate(overlap.clip_names(unused))
-    report(f"left out {len(unused):,} of {len(clips):,} clips that have no {column}: {names}")
+    examples = abbreviate(overlap.clip_names(unused))
+    report(f"left out {len(unused):,} of {len(clips):,} clips that have no {column}: {examples}")
     return clips[~is_unused]
 
 

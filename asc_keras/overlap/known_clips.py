@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Mapping, Sequence
 from itertools import compress
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -76,7 +76,11 @@ class KnownClips:
     def save(self, path: PathLike) -> None:
         """Write the table, without its index, and the fingerprints to one `.npz` file."""
         table = json.dumps(self.table.to_dict("list"), default=str).encode()
-        arrays = {"format": FORMAT, "table": np.frombuffer(table, np.uint8), **_packed(self.fingerprints)}
+        arrays: dict[str, Any] = {
+            "format": FORMAT,
+            "table": np.frombuffer(table, np.uint8),
+            **_packed(self.fingerprints),
+        }
         with atomic_write(Path(path)) as temporary, temporary.open("wb") as file:
             np.savez_compressed(file, **arrays)
 

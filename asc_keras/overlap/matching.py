@@ -41,7 +41,9 @@ class _Side:
         return np.convolve(self.is_found, _NEIGHBOURHOOD)[half:-half]
 
     def has_other_sound(self) -> bool:
-        return np.count_nonzero(self.found_nearby() <= _MOST_FOUND_IF_DIFFERENT) >= _LEAST_DIFFERENT_PEAKS
+        """Return whether this clip has a passage here that the other clip lacks."""
+        is_different = self.found_nearby() <= _MOST_FOUND_IF_DIFFERENT
+        return bool(is_different.sum() >= _LEAST_DIFFERENT_PEAKS)
 
 
 @dataclass(frozen=True)
@@ -148,7 +150,7 @@ def _common_slots(matches: Sequence[_Match]) -> set[_Slot]:
     for slot, other_slot in shared:
         other_recordings[slot].add(other_slot[0])
         other_recordings[other_slot].add(slot[0])
-    common = set()
+    common: set[_Slot] = set()
     for slots in shared:
         # Both ends must have many. One recording that shares a passage with many copies of another has not.
         if all(1 + len(other_recordings[slot]) >= _RECORDINGS_IF_COMMON for slot in slots):

@@ -49,7 +49,8 @@ def overlaps(
         found.append(pd.DataFrame({"clip": pairs.position, "other": pairs.position_other, "reason": reason}))
     ties = pd.concat(found)
     if others is None:
-        ties = ties[ties["clip"] != ties.other]
+        ties = ties[ties["clip"] != ties.other].copy()
+        # A pair may have been found from both ends. The earlier row becomes `other`.
         ties[["other", "clip"]] = np.sort(ties[["other", "clip"]].to_numpy(), axis=1)
     ties = ties.assign(other=ties.other - first_other)
     return ties.drop_duplicates(["clip", "other"]).sort_values(["clip", "other"], ignore_index=True)
