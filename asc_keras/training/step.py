@@ -40,7 +40,7 @@ def training_step(
         compute_gradients = tf.function(compute_gradients, jit_compile=True, autograph=False)
 
     def step_on_replica(batch: dict[str, tf.Tensor]) -> tf.Tensor:
-        numeric = {name: values for name, values in batch.items() if values.dtype != tf.string}  # XLA takes no text.
+        numeric = {name: values for name, values in batch.items() if not _is_text(values)}  # XLA takes no text.
         batch_size = tf.distribute.get_replica_context().all_reduce("SUM", _count_examples(batch))
         gradients, sums = compute_gradients(numeric, batch_size)
         optimizer.apply(gradients, model.trainable_weights)
@@ -59,6 +59,11 @@ def _named_outputs(outputs: Any) -> dict[str, tf.Tensor]:
     if not isinstance(outputs, Mapping):
         outputs = {"probabilities": outputs}
     return {name: tf.cast(values, tf.float32) for name, values in outputs.items()}
+
+
+def _is_text(values: Any) -> bool:
+    """A hook may also have put a tuple of tensors into the batch, for a model with several inputs."""
+    return isinstance(values, tf.Tensor) and values.dtype == tf.string
 
 
 def _count_examples(batch: Mapping[str, tf.Tensor]) -> tf.Tensor:
