@@ -7,7 +7,7 @@ from asc_keras.common.downloads import fetch
 from asc_keras.common.errors import InputError
 from asc_keras.common.files import PathLike
 from asc_keras.common.messages import logger
-from asc_keras.weights import openl3
+from asc_keras.weights import openl3, yamnet
 
 __all__ = ["download"]
 
@@ -16,7 +16,7 @@ def download(name: str, *, out: PathLike | None = None, mirror: str | None = Non
     """Fetch and verify a data set or a weight file. After an interruption, the same call goes on.
 
     Args:
-        name: Such as `esc10`, `tau2020` or `openl3_mel256_env`.
+        name: Such as `esc10`, `tau2020`, `yamnet` or `openl3_mel256_env`.
         out: The folder to put it in. By default a data set goes to `./<name>`, and weights to the cache.
         mirror: The address of another folder that holds the same files.
 
@@ -28,5 +28,8 @@ def download(name: str, *, out: PathLike | None = None, mirror: str | None = Non
     if name in openl3.REMOTES:
         logger.info(f"licence: {openl3.LICENCE}")
         return fetch(openl3.REMOTES[name], Path(out) if out else openl3.folder(), mirror)
-    names = ", ".join([*datasets.PUBLISHED, *openl3.REMOTES])
+    if name == "yamnet":
+        logger.info(f"licence: {yamnet.LICENCE}")
+        return fetch(yamnet.REMOTE, Path(out) if out else yamnet.folder(), mirror)
+    names = ", ".join([*datasets.PUBLISHED, *openl3.REMOTES, "yamnet"])
     raise InputError(f"{name} is nothing that can be downloaded; use one of {names}")

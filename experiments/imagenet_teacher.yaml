@@ -6,6 +6,8 @@ augmentations:
 model: imagenet_resnet18
 training:
   epochs: 30
+  calibrate: false
+  max_crop_seconds: null
   learning_rate: 1e-3
   optimizer: {weight_decay: 0.05}
   schedule: {warmup_epochs: 2}

@@ -1,5 +1,5 @@
 # Chosen on folds 1 and 2 of ESC-10, which has sound events, not scenes.
-description: Our best recipe for a few hundred recordings of your own; what `run --data` uses unless told otherwise
+description: Our best recipe from scratch, for sound that YAMNet cannot hear and for work without outside weights
 seed: 0
 features:
   name: log_mel
@@ -17,10 +17,13 @@ augmentations:
   spec_augment: {probability: 1, max_frames: 24, max_bands: 8}
 model: compact_cnn
 training:
-  epochs: 500
+  epochs: null
+  work: {epochs: 500, up_to_minutes: 27}
+  calibrate: true
   batch_size: 32
   learning_rate: 1e-2
   crop_fraction: 0.5
+  max_crop_seconds: 2.5
   circular_crops: true
   balance_classes: true
   loss: cross_entropy

@@ -18,7 +18,7 @@ INCIDENTAL = (
     "training.compiled",
 )
 # A run fills these in from its training clips, unless they are given.
-FILLED_IN = ("clip_seconds", "features.band_means", "features.band_deviations")
+FILLED_IN = ("clip_seconds", "training.epochs", "features.band_means", "features.band_deviations")
 
 
 def by_dotted_key(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

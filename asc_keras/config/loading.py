@@ -19,6 +19,7 @@ Overrides = Mapping[str, Any]
 # These are relative to the YAML file that sets them.
 _KEYS_OF_PATHS = (
     "data",
+    "unlabelled",
     "split.train_list",
     "features.weights",
     "augmentations.impulse_responses.folder",

@@ -44,10 +44,28 @@ class Split(Settings):
     match_sound: bool = Field(default=True, description="Find copies and overlapping cuts by their sound.")
 
 
+class Work(Settings):
+    """The epochs of a run whose `training.epochs` is null."""
+
+    epochs: NonNegativeInt = Field(default=500, description="The epochs for little training audio.")
+    up_to_minutes: PositiveFloat = Field(
+        default=27.0, description="Beyond so much audio, eight times as much gets half the epochs."
+    )
+
+
 class Training(Settings):
     """The training loop and its batches."""
 
-    epochs: PositiveInt = Field(default=254, description="Passes over the training clips.")
+    epochs: PositiveInt | None = Field(
+        default=254, description="Passes over the training clips. With null, they follow from `work` and `effort`."
+    )
+    work: Work = Work()
+    effort: Literal["quick", "normal", "thorough"] = Field(
+        default="normal", description="`quick` trains for a tenth of `work`, and `thorough` for four times as long."
+    )
+    calibrate: bool = Field(
+        default=False, description="Make the confidence match the accuracy, and give the model a `familiarity`."
+    )
     batch_size: PositiveInt = Field(default=64, description="The most examples in a step.")
     learning_rate: PositiveFloat = Field(default=0.1, description="The schedule's peak.")
     warmup_steps: NonNegativeInt = Field(
@@ -59,6 +77,9 @@ class Training(Settings):
     schedule: Choice = Field(default=Choice(name="cosine_restarts"), description="A schedule and its options.")
     crop_fraction: Annotated[float, Field(gt=0, le=1)] = Field(
         default=0.5, description="How much of `clip_seconds` a training example holds."
+    )
+    max_crop_seconds: PositiveFloat | None = Field(
+        default=None, description="The longest training example, whatever `crop_fraction` gives."
     )
     circular_crops: bool = Field(default=False, description="Let a crop run over a recording's end into its start.")
     crops_per_clip: PositiveInt = Field(default=1, description="Crops an epoch from each `clip_seconds` of audio.")
@@ -130,6 +151,9 @@ class Experiment(Settings):
 
     description: str = Field(default="", description="One line, for `asc-keras list`.")
     data: str | None = Field(default=None, description="A TAU folder, class folders or a list; relative to the YAML.")
+    unlabelled: str | None = Field(
+        default=None, description="A folder of recordings without labels, from which `small_yamnet` also learns."
+    )
     unlabelled_class: str | None = Field(
         default=None,
         description="A class for the time between a recording's labelled stretches, which is otherwise unused.",

@@ -8,14 +8,14 @@ import pandas as pd
 
 from asc_keras.artifacts.model_size import measure_front_end
 from asc_keras.common.errors import InputError
-from asc_keras.common.messages import logger
+from asc_keras.common.messages import logger, warn
 from asc_keras.config import Choice, Experiment, load_experiment, parts
 from asc_keras.config.differences import differences
 from asc_keras.experiment.data import split_clips, survey
 from asc_keras.features import FrontEnd
 from asc_keras.overlap import KnownClips, overlaps
 from asc_keras.pipeline.batch import by_stage
-from asc_keras.recipe import build_augmentations, choose_hardware
+from asc_keras.recipe import build_augmentations, build_batches, check_yamnet_settings, choose_hardware, planned_epochs
 from asc_keras.runs import Lineage, Run, resuming
 from asc_keras.runs.digests import settings_digest
 from asc_keras.runtime import ModelCard
@@ -49,6 +49,8 @@ def prepare(settings: Experiment, table: pd.DataFrame, front_end: FrontEnd, run:
     is_resumed = hardware.is_chief and run.holds_work
     if hardware.is_chief:
         _check_folder(run, settings, front_end)
+    if not is_resumed and settings.training.effort != "normal" and settings.training.epochs is not None:
+        warn(f"training.effort has no effect, since training.epochs is {settings.training.epochs}")
     is_trained = is_resumed and run.keras_model.exists()
     lineage = Lineage() if is_trained else Lineage.of(settings)
 
@@ -64,6 +66,7 @@ def prepare(settings: Experiment, table: pd.DataFrame, front_end: FrontEnd, run:
     labels = tuple(sorted(set(training.table.label)))
     card = ModelCard(labels, front_end.fitted_to(training.features), clips.clip_seconds)
     settings = _with_front_end(settings, card.front_end).model_copy(update={"clip_seconds": card.seconds})
+    settings = _with_planned_epochs(settings, training, card)
     return Job(settings, clips, card, lineage, hardware, run)
 
 
@@ -80,9 +83,19 @@ def _with_front_end(settings: Experiment, front_end: FrontEnd) -> Experiment:
     return settings.model_copy(update={"features": Choice(**front_end.spec())})
 
 
+def _with_planned_epochs(settings: Experiment, training: ClipSet, card: ModelCard) -> Experiment:
+    if settings.training.epochs is not None:
+        return settings
+    epochs = planned_epochs(settings.training, build_batches(settings, training, card))
+    if epochs == 0:  # The model is fitted in closed form.
+        return settings
+    return settings.model_copy(update={"training": settings.training.model_copy(update={"epochs": epochs})})
+
+
 def _check_parts_fit_together(settings: Experiment, table: pd.DataFrame, front_end: FrontEnd) -> None:
     if settings.compression.quantization_aware and not settings.training.start_from:
         raise InputError("compression.quantization_aware needs a trained model; set training.start_from to its run")
+    check_yamnet_settings(settings, front_end)
     by_stage(build_augmentations(settings), front_end)
     devices = settings.augmentations.get("impulse_responses", {}).get("devices")
     if devices is not None and not table.device.isin(devices).any():

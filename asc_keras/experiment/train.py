@@ -16,7 +16,7 @@ from asc_keras.experiment.data import front_end_of
 from asc_keras.experiment.prepare import Job
 from asc_keras.export import save_keras
 from asc_keras.overlap import KnownClips, is_tied
-from asc_keras.recipe import build_batches, build_recipe
+from asc_keras.recipe import build_batches, build_recipe, unlabelled_clips
 from asc_keras.runs.digests import data_digest, digest, settings_digest
 from asc_keras.runs.learnt import save_learnt_clips
 from asc_keras.runs.resuming import holds_another_run
@@ -32,18 +32,19 @@ def train_if_needed(job: Job, callbacks: Sequence[keras.callbacks.Callback]) -> 
     _check_test_clips_are_unseen(job)
 
     settings, hardware, run = job.settings, job.hardware, job.run
-    batches = build_batches(settings, job.clips.side("train"), job.card)
+    clips, unlabelled = job.clips.side("train"), unlabelled_clips(settings, job.clips)
+    batches = build_batches(settings, clips, job.card)
     log_folder = run.path / "tensorboard" if hardware.is_chief else None
-    recipe = build_recipe(settings, job.clips.side("train"), job.card, batches, job.lineage, hardware, log_folder)
+    recipe = build_recipe(settings, clips, job.card, batches, job.lineage, hardware, log_folder, unlabelled)
     recipe = replace(recipe, hooks=[*recipe.hooks, *callbacks])
     logger.info(f"training {settings.model.name} on {hardware}")
     if not hardware.is_chief:
         training.assist(recipe, batches, hardware)
         return
 
-    _record_start(job)
+    _record_start(job, unlabelled)
     trained = training.train(recipe, batches, run.path, hardware, _validator(job))
-    _save(job, trained)
+    _save(job, trained, unlabelled, _familiarity_threshold(recipe))
 
 
 def _chief_needs_training(job: Job) -> bool:
@@ -77,11 +78,13 @@ def _check_test_clips_are_unseen(job: Job) -> None:
             )
 
 
-def _record_start(job: Job) -> None:
+def _record_start(job: Job, unlabelled: ClipSet | None) -> None:
     run, record, hardware = job.run, job.run.record, job.hardware
     source_hashes = job.lineage.content_hashes()
+    if unlabelled is not None:
+        source_hashes.append(data_digest(unlabelled.table))
     if run.checkpoint.exists() and record.source_hashes != source_hashes:
-        raise holds_another_run(run, "another teacher or other starting weights")
+        raise holds_another_run(run, "another teacher, other starting weights or other unlabelled recordings")
     what_is_trained = [settings_digest(job.settings), record.identity.data, record.identity.plugin_code, *source_hashes]
     run.update_record(
         id=digest(" ".join(what_is_trained))[:ID_LENGTH],
@@ -103,14 +106,24 @@ def _validator(job: Job) -> Callable[[keras.Model], Callable[[], Scores]] | None
     return validator if len(validation) else None
 
 
-def _save(job: Job, trained: training.Trained) -> None:
+def _familiarity_threshold(recipe: training.Recipe) -> float | None:
+    for hook in recipe.hooks:
+        if isinstance(hook, training.Calibration):
+            return hook.familiarity_threshold
+    return None
+
+
+def _save(job: Job, trained: training.Trained, unlabelled: ClipSet | None, familiarity_threshold: float | None) -> None:
     """Write `model.keras` last, since it is the sign that training has ended."""
     run, table = job.run, job.clips.table
-    learnt = KnownClips.of(table[table.split.isin(["train", "validation"])], match_sound=job.settings.split.match_sound)
+    match_sound = job.settings.split.match_sound
+    learnt = KnownClips.of(table[table.split.isin(["train", "validation"])], match_sound=match_sound)
+    if unlabelled is not None:
+        learnt = KnownClips.concat([learnt, KnownClips.of(unlabelled.table, match_sound=match_sound)])
     save_learnt_clips(run, learnt, list(job.lineage.learnt.values()))
     run.update_record(epoch=trained.epoch, export_difference=None)
 
-    card = replace(job.card, run_id=run.id)
+    card = replace(job.card, run_id=run.id, familiarity_threshold=familiarity_threshold)
     if card.front_end.takes_audio:
         card = replace(card, bandwidth_hz=audio.typical_bandwidth_hz(table.filename[table.split == "train"].tolist()))
     save_keras(trained.model, run.keras_model, card)

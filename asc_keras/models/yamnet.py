@@ -3,17 +3,24 @@
 The file's maps are `(frames, bands)`. Ours are `(bands, frames)`, like all our features, so its kernels are transposed.
 """
 
-from collections.abc import Sequence
+import math
+import string
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import keras
 import numpy as np
+from keras import ops
+from pydantic import Field
 
 from asc_keras import tflite
+from asc_keras.common.errors import InputError
 from asc_keras.layers.convolution import Shape
+from asc_keras.models.band_statistics import band_statistics
+from asc_keras.models.registry import MODELS, Widths
 from asc_keras.weights import yamnet as published
 
 BANDS = 64
@@ -23,6 +30,26 @@ AUDIOSET_CLASSES = 521
 # The 14 layers. The first is a plain convolution, and each of the others a depthwise and then a pointwise one.
 WIDTHS = (32, 64, 128, 128, 256, 256, 512, 512, 512, 512, 512, 512, 1024, 1024)
 STRIDES = (2, 1, 2, 1, 2, 1, 2, 1, 1, 1, 1, 1, 2, 1)
+
+
+def layer_names(layers: int = len(WIDTHS)) -> list[str]:
+    """Return the names of the convolutions in so many layers, in their order."""
+    names = ["conv1"]
+    for number in range(2, layers + 1):
+        names += [f"depthwise{number}", f"pointwise{number}"]
+    return names
+
+
+# The lower layers, with the depthwise half of the next, are never trained. They give 8 rows of 128 channels.
+LOWER_LAYERS = 4
+LOWER_NAMES = layer_names(LOWER_LAYERS + 1)[:-1]
+# The last layer knows sources, and the middle ones keep the textures that it has discarded. A head hears both.
+HEARD_NAMES = ("pointwise7", "pointwise10", "pointwise12", "pointwise14")
+ROOT_OFFSET = 0.01  # A root is infinitely steep at zero.
+
+_PATCH_COLUMNS = 12  # The lower layers give a column for every 8 frames.
+
+UpperWidths = Annotated[Widths, Field(max_length=len(WIDTHS) - LOWER_LAYERS - 1)]
 
 
 @dataclass(frozen=True)
@@ -47,30 +74,85 @@ def audioset_yamnet(input_shape: Shape = (BANDS, PATCH_FRAMES, 1)) -> keras.Mode
         InputError: If the weights are not on this machine and cannot be fetched.
     """
     inputs = keras.Input(input_shape, name="features")
-    embedding = keras.layers.GlobalAveragePooling2D(name="embedding")(convolutions(inputs, WIDTHS))
+    last_map = _convolutions(inputs, layer_names(), WIDTHS, trainable=True)[-1]
+    embedding = keras.layers.GlobalAveragePooling2D(name="embedding")(last_map)
     scores = keras.layers.Dense(AUDIOSET_CLASSES, "sigmoid", name="audioset")(embedding)
     model = keras.Model(inputs, scores, name="audioset_yamnet")
-    for name, weights in published_weights().items():
-        model.get_layer(name).set_weights([weights.kernel, weights.bias])
+    assign(model, published_weights())
     return model
 
 
-def convolutions(x: Any, widths: Sequence[int]) -> Any:
-    """Apply YAMNet's first `len(widths)` layers, with these widths and random weights."""
-    options = {"padding": "same", "activation": "relu6"}
-    x = keras.layers.Conv2D(widths[0], 3, STRIDES[0], name="conv1", **options)(x)
-    for number in range(2, len(widths) + 1):
-        x = keras.layers.DepthwiseConv2D(3, STRIDES[number - 1], name=f"depthwise{number}", **options)(x)
-        x = keras.layers.Conv2D(widths[number - 1], 1, name=f"pointwise{number}", **options)(x)
-    return x
+@MODELS.register("small_yamnet", pretrained=published.TRAINED_ON)
+def small_yamnet(
+    input_shape: Shape = (BANDS, None, 1), num_classes: int = 10, *, widths: UpperWidths = (96, 128, 160)
+) -> keras.Model:
+    """Build YAMNet's frozen lower layers, narrowed versions of the next ones, and a head on their mean and maximum.
+
+    The head also gets each band's mean and deviation, which tell scenes apart and which the layers discard.
+    Every layer ahead of the pooling is local in time, so the model can run on a stream. It fits 128 KB in int8
+    with 50 classes. Its weights are random until `training.TaughtByYamnet` sets them, as it does in a run.
+
+    Args:
+        input_shape: `(64, frames, 1)`, of log-mels with the settings `weights.yamnet.FRONT_END`.
+        num_classes: The number of probabilities that it gives.
+        widths: The output channels of layer 5 and of each layer after it. YAMNet's are 256, 256, 512 and so on.
+    """
+    if any(width > whole for width, whole in zip(widths, WIDTHS[LOWER_LAYERS:], strict=False)):
+        raise InputError(f"model.widths is {list(widths)}; use at most YAMNet's {list(WIDTHS[LOWER_LAYERS:])}")
+    all_widths = (*WIDTHS[:LOWER_LAYERS], *widths)
+    inputs = keras.Input(input_shape, name="features")
+    x = _convolutions(inputs, LOWER_NAMES, all_widths, trainable=False)[-1]
+    x = _convolutions(x, layer_names(len(all_widths))[len(LOWER_NAMES) :], all_widths, trainable=True)[-1]
+    pooled = _pool_over_time(ops.mean(ops.cast(x, "float32"), axis=1))
+    statistics = keras.layers.Identity(dtype="float32", name="band_statistics")(band_statistics(inputs))
+    x = _standardized(ops.concatenate([pooled, statistics], axis=1))
+    return keras.Model(inputs, _probabilities(x, num_classes), name="small_yamnet")
 
 
-def layer_names(layers: int = len(WIDTHS)) -> list[str]:
-    """Return the names of the convolutions in so many layers, in their order."""
-    names = ["conv1"]
-    for number in range(2, layers + 1):
-        names += [f"depthwise{number}", f"pointwise{number}"]
-    return names
+@MODELS.register("whole_yamnet", pretrained=published.TRAINED_ON)
+def whole_yamnet(input_shape: Shape = (BANDS, 501, 1), num_classes: int = 10) -> keras.Model:
+    """Build all of YAMNet's layers, frozen, and a head on the mean and maximum of four of them.
+
+    Its weights are random until `training.FittedYamnetHead` sets them, as it does in a run.
+
+    Args:
+        input_shape: `(64, frames, 1)`, of log-mels with the settings `weights.yamnet.FRONT_END`. The length is fixed.
+        num_classes: The number of probabilities that it gives.
+    """
+    if input_shape[1] is None:
+        raise ValueError("its length is None")
+    inputs = keras.Input(input_shape, name="features")
+    lower = _convolutions(inputs, LOWER_NAMES, WIDTHS, trainable=False)[-1]
+    patches = patch_columns(lower.shape[2])
+    upper_names = layer_names()[len(LOWER_NAMES) :]
+    stacked = ops.concatenate([_columns_of(lower, columns) for columns in patches], axis=0)
+    maps = dict(zip(upper_names, _convolutions(stacked, upper_names, WIDTHS, trainable=False), strict=True))
+    means = ops.concatenate([ops.mean(ops.cast(maps[name], "float32"), axis=(1, 2)) for name in HEARD_NAMES], axis=1)
+    by_patch = ops.transpose(ops.reshape(means, (len(patches), -1, means.shape[1])), (1, 0, 2))
+    x = ops.normalize(_standardized(_pool_over_time(by_patch)))
+    return keras.Model(inputs, _probabilities(x, num_classes), name="whole_yamnet")
+
+
+def patch_columns(columns: int) -> np.ndarray:
+    """Return which columns of the lower layers' output make each patch of 0.96 s, as `(patches, 12)`.
+
+    The upper layers were trained on such patches and rely on their edges, so a longer input is cut up for them.
+    The patches are spread evenly, and a shorter input is looped.
+    """
+    count = max(math.ceil(columns / _PATCH_COLUMNS - 0.25), 1)
+    starts = np.linspace(0, max(columns - _PATCH_COLUMNS, 0), count).round().astype(int)
+    return (starts[:, None] + np.arange(_PATCH_COLUMNS)) % columns
+
+
+def stride_of(name: str) -> int:
+    """Return the stride of the convolution that has this name."""
+    return 1 if name.startswith("pointwise") else STRIDES[_layer_number(name) - 1]
+
+
+def assign(model: keras.Model, weights: Mapping[str, Weights]) -> None:
+    """Give the model's layers of these names their weights."""
+    for name, values in weights.items():
+        model.get_layer(name).set_weights([values.kernel, values.bias])
 
 
 def published_operators() -> dict[str, tflite.Operator]:
@@ -87,6 +169,46 @@ def published_weights() -> dict[str, Weights]:
         kernel = kernel.transpose(2, 1, 3, 0) if kernel.ndim == 4 else kernel.T
         weights[name] = Weights(kernel, _dequantized(operator.inputs[2]))
     return weights
+
+
+def _convolutions(x: Any, names: Sequence[str], widths: Sequence[int], *, trainable: bool) -> list[Any]:
+    """Apply the named convolutions in turn, and return the output of each."""
+    outputs = []
+    for name in names:
+        options = {"padding": "same", "activation": "relu6", "trainable": trainable, "name": name}
+        if name.startswith("depthwise"):
+            x = keras.layers.DepthwiseConv2D(3, stride_of(name), **options)(x)
+        else:
+            size = 1 if name.startswith("pointwise") else 3
+            x = keras.layers.Conv2D(widths[_layer_number(name) - 1], size, stride_of(name), **options)(x)
+        outputs.append(x)
+    return outputs
+
+
+def _layer_number(name: str) -> int:
+    return int(name.lstrip(string.ascii_lowercase))
+
+
+def _columns_of(maps: Any, columns: np.ndarray) -> Any:
+    """Take a patch by slicing, which stays in int8 when the model is exported, as gathering would not."""
+    runs = np.split(columns, np.flatnonzero(np.diff(columns) != 1) + 1)
+    return ops.concatenate([maps[:, :, int(run[0]) : int(run[-1]) + 1] for run in runs], axis=2)
+
+
+def _pool_over_time(x: Any) -> Any:
+    """A scene is in the mean and an event in the maximum. Their roots suit a linear head better than they do."""
+    return ops.sqrt(ops.concatenate([ops.mean(x, axis=1), ops.max(x, axis=1)], axis=1) + ROOT_OFFSET)
+
+
+def _standardized(pooled: Any) -> Any:
+    standardize = keras.layers.BatchNormalization(
+        center=False, scale=False, epsilon=0.0, trainable=False, dtype="float32", name="standardized"
+    )
+    return standardize(pooled)
+
+
+def _probabilities(x: Any, num_classes: int) -> Any:
+    return keras.layers.Dense(num_classes, "softmax", dtype="float32", name="probabilities")(x)
 
 
 @cache

@@ -5,6 +5,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat
 
+from asc_keras.common.settings import Share
 from asc_keras.pipeline.batch import AUGMENTATIONS, Batch, on_power
 
 _QUIETEST_POWER = 0.1  # Near silence is not made loud.
@@ -47,7 +48,7 @@ def warp(batch: Batch, *, max_speed: Annotated[float, Field(ge=1)] = 1.2, max_ba
 
 @AUGMENTATIONS.register("mix_sounds")
 @on_power
-def mix_sounds(batch: Batch, *, alpha: PositiveFloat = 1.0) -> None:
+def mix_sounds(batch: Batch, *, alpha: PositiveFloat = 1.0, probability: Share = 1.0) -> None:
     """Add another example's sound at equal loudness, and blend the targets by the ratio of amplitudes.
 
     This is between-class learning (Tokozume, Ushiku and Harada, ICLR 2018). `mixup` averages logarithms instead,
@@ -56,8 +57,11 @@ def mix_sounds(batch: Batch, *, alpha: PositiveFloat = 1.0) -> None:
     Args:
         batch: Band powers and targets, which are changed in place.
         alpha: An example's share of the amplitude is drawn from Beta(alpha, alpha).
+        probability: The share of the examples that get a second sound.
     """
     partners, weights = batch.pairs(alpha)
+    if probability < 1:
+        weights[[rng.random() >= probability for rng in batch.rngs]] = 1
     loudness = batch.features.sum(axis=2).max(axis=1) + _QUIETEST_POWER
     own_gains = weights**2 / (weights**2 + (1 - weights) ** 2)
     partner_gains = (1 - own_gains) * loudness / loudness[partners]

@@ -1,7 +1,7 @@
 """Training batches, read from the store as they are needed."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -44,6 +44,7 @@ class TrainingBatches:
         front_end: The front end in use.
         example_shape: The `(bands, frames, channels)` of a crop.
         examples_per_epoch, steps_per_epoch: The length of an epoch.
+        held_back: Bool `(clips,)`, true for those that `hold_back` keeps out of the first epochs.
         soft_targets: Set this to a teacher's probabilities, `(clips, classes)`, and the batches carry them.
         failure: The exception that a batch of `dataset` raised, if one did.
 
@@ -95,6 +96,7 @@ class TrainingBatches:
         self._crops = crops_per_clip * crops
         self.examples_per_epoch = round(self._crops.sum())
         self.steps_per_epoch = math.ceil(self.examples_per_epoch / batch_size)
+        self.held_back = np.zeros(len(self._classes), bool)
         self._early_crops = self._crops
         self._early_epochs = 0
         self._draws_of_epoch = lru_cache(maxsize=2)(self._shuffled_draws)
@@ -111,7 +113,8 @@ class TrainingBatches:
             mask: True for the clips to leave out, bool `(clips,)`. Each class must keep a clip.
             epochs: How many epochs go without them.
         """
-        self._early_crops = without(np.asarray(mask, bool), self._crops, self._classes)
+        self.held_back = np.asarray(mask, bool)
+        self._early_crops = without(self.held_back, self._crops, self._classes)
         self._early_epochs = epochs
         self._draws_of_epoch.cache_clear()
 
@@ -162,6 +165,21 @@ class TrainingBatches:
             details: Give dictionaries instead, of `features`, `targets`, `clips`, `devices` and any `soft_targets`.
             replicas, of: For each step, give the shares of these replicas, out of so many.
         """
+        signature = self.signature
+
+        def arrays(step: int, replica: int, of: int) -> dict[str, np.ndarray]:
+            batch = self.batch(step, replica=replica, of=of)
+            return {name: getattr(batch, name) for name in signature}
+
+        first_step = first_epoch * self.steps_per_epoch
+        dataset = self.dataset_of(arrays, signature, first_step=first_step, replicas=replicas, of=of)
+        if not details:
+            dataset = dataset.map(_features_and_targets)
+        return dataset.prefetch(1)
+
+    @property
+    def signature(self) -> dict[str, tf.TensorSpec]:
+        """The shape and type of each entry in the dictionaries of `dataset(details=True)`."""
         signature = {
             "features": tf.TensorSpec((None, *self.example_shape)),
             "targets": tf.TensorSpec((None, len(self.labels))),
@@ -170,15 +188,27 @@ class TrainingBatches:
         }
         if self.soft_targets is not None:
             signature["soft_targets"] = signature["targets"]
+        return signature
+
+    def dataset_of(
+        self,
+        make: Callable[[int, int, int], Mapping[str, np.ndarray]],
+        signature: Mapping[str, tf.TensorSpec],
+        *,
+        first_step: int,
+        replicas: Sequence[int],
+        of: int,
+    ) -> tf.data.Dataset:
+        """Return an endless dataset of the dictionaries that `make(step, replica, of)` gives, in order."""
 
         def arrays(number: int) -> list[np.ndarray]:
-            step, turn = divmod(number, len(replicas))
+            step, turn = divmod(int(number), len(replicas))
             try:
-                batch = self.batch(step, replica=replicas[turn], of=of)
+                made = make(step, replicas[turn], of)
             except Exception as error:
                 self.failure = error  # TensorFlow passes on only its text.
                 raise
-            return [getattr(batch, name) for name in signature]
+            return [made[name] for name in signature]
 
         @tf.autograph.experimental.do_not_convert
         def tensors(number: tf.Tensor) -> Any:
@@ -187,10 +217,10 @@ class TrainingBatches:
             named = {}
             for (name, spec), value in zip(signature.items(), values, strict=True):
                 named[name] = tf.ensure_shape(value, spec.shape)
-            return named if details else (named["features"], named["targets"])
+            return named
 
-        numbers = tf.data.Dataset.counter(first_epoch * self.steps_per_epoch * len(replicas))
-        return numbers.map(tensors, num_parallel_calls=_readers(), deterministic=True).prefetch(1)
+        numbers = tf.data.Dataset.counter(first_step * len(replicas))
+        return numbers.map(tensors, num_parallel_calls=_readers(), deterministic=True)
 
     def _shuffled_draws(self, epoch: int) -> list[np.ndarray]:
         crops = self._early_crops if epoch < self._early_epochs else self._crops
@@ -210,6 +240,11 @@ class TrainingBatches:
             for channel in range(example.shape[-1]):  # This is twice as fast as one copy in runs of three values.
                 example[..., channel] = finished[..., channel]
         return features
+
+
+@tf.autograph.experimental.do_not_convert
+def _features_and_targets(batch: Mapping[str, tf.Tensor]) -> tuple[tf.Tensor, tf.Tensor]:
+    return batch["features"], batch["targets"]
 
 
 def _apply(augmentations: Sequence[Augmentation], batch: Batch) -> None:

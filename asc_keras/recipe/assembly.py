@@ -1,5 +1,6 @@
 """Putting together the hardware, batches, model, optimiser and hooks that the settings name."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -11,13 +12,17 @@ from asc_keras.common.registry import is_built_in
 from asc_keras.config import Experiment
 from asc_keras.config.schema import Compression
 from asc_keras.models import MODELS
+from asc_keras.overlap import KnownClips, is_tied
 from asc_keras.pipeline import AUGMENTATIONS, Augmentation, TrainingBatches
 from asc_keras.recipe.fine_tuning import starting_from
 from asc_keras.recipe.model_check import check_model
 from asc_keras.recipe.teachers import teacher_logits
+from asc_keras.recipe.work import planned_epochs
 from asc_keras.runs import Lineage
 from asc_keras.runtime import ModelCard
 from asc_keras.store import ClipSet
+
+_VALUES_FOR_FAMILIARITY = 5000  # What the bundled models can spare of 128 KB, with any number of classes up to 50.
 
 
 def choose_hardware(settings: Experiment) -> training.Hardware:
@@ -37,12 +42,15 @@ def build_augmentations(settings: Experiment) -> list[Augmentation]:
 def build_batches(settings: Experiment, clips: ClipSet, card: ModelCard) -> TrainingBatches:
     """Return the batches of the training clips."""
     options = settings.training
+    crop_fraction = options.crop_fraction
+    if options.max_crop_seconds is not None:
+        crop_fraction = min(crop_fraction, options.max_crop_seconds / card.seconds)
     return TrainingBatches(
         clips,
         card.front_end,
         clip_seconds=card.seconds,
         batch_size=options.batch_size,
-        crop_fraction=options.crop_fraction,
+        crop_fraction=crop_fraction,
         circular_crops=options.circular_crops,
         crops_per_clip=options.crops_per_clip,
         max_crops_per_recording=options.max_crops_per_recording,
@@ -60,22 +68,25 @@ def build_recipe(
     lineage: Lineage,
     hardware: training.Hardware,
     log_folder: Path | None,
+    unlabelled: ClipSet | None = None,
 ) -> training.Recipe:
     """Return what the loop trains, once the model has been tried and the teachers have been asked.
 
     Args:
         clips: The training clips.
         log_folder: Where TensorBoard's events go; None on a host that writes nothing.
+        unlabelled: Further recordings for a model that YAMNet teaches.
     """
     options = settings.training
+    epochs = planned_epochs(options, batches)
     build = _model_builder(settings, card, batches, lineage)
     check_model(settings, build, card, batches, hardware)
 
-    hooks: list[keras.callbacks.Callback] = []
+    hooks = _yamnet_hooks(settings, card, lineage, unlabelled)
     if settings.compression.quantization_aware:
         hooks.append(training.QuantizationAwareTraining())
     if settings.compression.sparsity:
-        hooks.append(_pruning(settings.compression, options.epochs * batches.steps_per_epoch))
+        hooks.append(_pruning(settings.compression, epochs * batches.steps_per_epoch))
     if lineage.teachers:
         logits = teacher_logits(lineage.teachers, clips.table, card.labels)
         teaching = settings.distillation
@@ -84,16 +95,26 @@ def build_recipe(
         )
     if options.tensorboard and log_folder is not None:
         hooks.append(training.TensorBoardLog(log_folder))
+    hooks.append(training.TimeAnnouncement())
     hooks += [training.CALLBACKS.bind(name, values)() for name, values in options.callbacks.items()]
 
     optimizer = training.OPTIMIZERS.bind(options.optimizer.name, options.optimizer.options)
     schedule = training.SCHEDULES.bind(options.schedule.name, options.schedule.options)
+
+    def rate_in_cycle(epoch: float, cycle_epochs: int = epochs) -> float:
+        return schedule(epoch, cycle_epochs, options.learning_rate)
+
+    learning_rate: Callable[[float], float] = rate_in_cycle
+    if options.calibrate:
+        calibration = _calibration(settings, build, batches, epochs, lineage)
+        hooks.append(calibration)
+        learning_rate = calibration.in_two_cycles(rate_in_cycle)
     return training.Recipe(
         build=build,
         loss=training.LOSSES.bind(options.loss.name, options.loss.options),
         optimizer=partial(optimizer, options.learning_rate),
-        learning_rate=lambda epoch: schedule(epoch, options.epochs, options.learning_rate),
-        epochs=options.epochs,
+        learning_rate=learning_rate,
+        epochs=epochs,
         seed=settings.seed,
         validate_every=options.validate_every,
         warmup_steps=options.warmup_steps,
@@ -111,6 +132,34 @@ def _model_builder(
     if lineage.starting_run is not None:
         return starting_from(lineage.starting_run, build, card)
     return partial(build, len(card.labels))
+
+
+def _yamnet_hooks(
+    settings: Experiment, card: ModelCard, lineage: Lineage, unlabelled: ClipSet | None
+) -> list[keras.callbacks.Callback]:
+    """Return the hook that brings YAMNet's weights and teaching, if the model is one of YAMNet's."""
+    if settings.model.name == "whole_yamnet":
+        return [training.FittedYamnetHead()]
+    if settings.model.name != "small_yamnet" or settings.compression.quantization_aware:
+        return []
+    unlabelled_batches = None
+    if unlabelled is not None:
+        halved = settings.training.model_copy(update={"batch_size": math.ceil(settings.training.batch_size / 2)})
+        one_class = unlabelled.with_table(unlabelled.table.assign(label="unlabelled"))
+        unlabelled_batches = build_batches(settings.model_copy(update={"training": halved}), one_class, card)
+    is_trained = lineage.starting_run is not None
+    return [training.TaughtByYamnet(unlabelled_batches, is_trained=is_trained, seed=settings.seed)]
+
+
+def _calibration(
+    settings: Experiment, build: Callable[[], keras.Model], batches: TrainingBatches, epochs: int, lineage: Lineage
+) -> training.Calibration:
+    is_new = None
+    if lineage.starting_run is not None:
+        known = KnownClips.of(batches.clips.table, match_sound=settings.split.match_sound)
+        is_new = ~is_tied(known, lineage.learnt[lineage.starting_run])
+    max_added_values = None if settings.rules().max_bytes is None else _VALUES_FOR_FAMILIARITY
+    return training.Calibration(build, batches, epochs, is_new=is_new, max_added_values=max_added_values)
 
 
 def _pruning(settings: Compression, steps: int) -> training.MagnitudePruning:

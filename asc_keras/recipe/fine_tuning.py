@@ -9,6 +9,7 @@ from asc_keras.artifacts import SavedModel
 from asc_keras.common.errors import InputError
 from asc_keras.runs import Run
 from asc_keras.runtime import ModelCard
+from asc_keras.training.calibration.outputs import trained_weights
 
 
 def starting_from(run: Run, build: Callable[[int], keras.Model], card: ModelCard) -> Callable[[], keras.Model]:
@@ -30,8 +31,9 @@ def starting_from(run: Run, build: Callable[[int], keras.Model], card: ModelCard
             raise InputError(f"training.start_from: {run.path} has another features.{key}; {remedy}")
 
     earlier_labels = earlier_card.labels
-    earlier_weights = earlier.keras_model.get_weights()
+    earlier_weights = trained_weights(earlier.keras_model)
     shapes = _weight_shapes(build(len(earlier_labels)))
+    earlier_weights = _with_new_head_inputs(earlier_weights, shapes)
     if shapes != [weight.shape for weight in earlier_weights]:
         raise InputError(f"training.start_from: {run.path} has another model; {remedy}")
 
@@ -54,6 +56,16 @@ def starting_from(run: Run, build: Callable[[int], keras.Model], card: ModelCard
         return model
 
     return build_trained
+
+
+def _with_new_head_inputs(weights: list[np.ndarray], shapes: list[tuple[int, ...]]) -> list[np.ndarray]:
+    """A dense head may have gained inputs at its end, as with `model.statistics`. Zeros keep its answers the same."""
+    if len(weights) != len(shapes) or len(weights) < 2:
+        return weights
+    *body, kernel, bias = weights
+    if kernel.ndim != 2 or len(shapes[-2]) != 2 or len(kernel) >= shapes[-2][0]:
+        return weights
+    return [*body, np.pad(kernel, ((0, shapes[-2][0] - len(kernel)), (0, 0))), bias]
 
 
 def _weight_shapes(model: keras.Model) -> list[tuple[int, ...]]:

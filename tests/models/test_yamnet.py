@@ -11,10 +11,8 @@ CLASSES = ("001 - Dog bark", "002 - Rain", "004 - Baby cry", "008 - Chainsaw")
 
 
 @pytest.fixture(scope="module")
-def network(real_data):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("ASC_KERAS_WEIGHTS", str(real_data / "yamnet"))
-        return audioset_yamnet()
+def network(yamnet_weights):
+    return audioset_yamnet()
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,1 @@
+"""The networks that won the challenge in later years, ported from PyTorch."""

@@ -1,0 +1,20 @@
+"""How many epochs a run trains for, when its settings leave that to the data."""
+
+import math
+
+from asc_keras.config.schema import Training
+from asc_keras.pipeline import TrainingBatches
+
+_EFFORTS = {"quick": 0.1, "normal": 1.0, "thorough": 4.0}
+
+
+def planned_epochs(settings: Training, batches: TrainingBatches) -> int:
+    """Return `training.epochs` if it is set, and otherwise the number that suits the amount of training audio.
+
+    Past `work.up_to_minutes`, eight times the audio gets half the epochs, and so four times the work.
+    """
+    if settings.epochs is not None:
+        return settings.epochs
+    minutes = batches.examples_per_epoch * batches.clips.clip_seconds / 60
+    share = min(settings.work.up_to_minutes / minutes, 1) ** (1 / 3)
+    return math.ceil(settings.work.epochs * share * _EFFORTS[settings.effort])

@@ -1,0 +1,158 @@
+"""Calibrating on training clips that the model has not heard yet."""
+
+from collections.abc import Callable
+from typing import Any
+
+import keras
+import numpy as np
+import pandas as pd
+from keras import ops
+
+from asc_keras.common.messages import logger
+from asc_keras.pipeline import TrainingBatches
+from asc_keras.pipeline.plain_windows import PlainWindows, groups_of
+from asc_keras.training.calibration.outputs import ClassMeans, PooledFeatures, calibrated_outputs, head_of
+from asc_keras.training.calibration.temperature import fit_temperature
+from asc_keras.training.hardware import dtype_policy
+from asc_keras.training.hooks.base import Hook
+from asc_keras.training.normalization import settle_statistics
+
+_HELD_SHARE = 0.2  # Of each class.
+_MOST_HELD_CLIPS = 600  # More would cost accuracy and tell the temperature no better.
+_FIRST_CYCLE_SHARE = 0.65  # Of the epochs.
+_SECOND_CYCLE_RATE = 0.5  # As a share of the first cycle's.
+_UNFAMILIAR_SHARE = 0.1  # So many of the held-back clips lie under the threshold.
+_WINDOWS_FOR_A_CLASS_MEAN = 16
+
+
+class Calibration(Hook):
+    """Make the confidence match the accuracy, and add the familiarity as the model's second output.
+
+    Training runs in two cycles. The first holds back a fifth of the training clips, in whole groups. They then set
+    the temperature and the threshold of familiarity. The second cycle trains on all clips, so none is given up.
+    Give the recipe the rate that `in_two_cycles` returns.
+
+    Args:
+        build: Returns a new model, as the recipe's `build` does. It must end in `Dense(classes, "softmax")`.
+        batches: The training batches. This makes them hold the clips back.
+        epochs: Those of the whole run. With fewer than two, nothing is held back and the temperature stays 1.
+        is_new: Bool `(clips,)`, true for the clips that the starting weights have not learnt from. By default all are.
+        max_added_values: The most values that the class means may add to the model, or None for any number.
+
+    Attributes:
+        temperature: The number by which the logits are divided.
+        familiarity_threshold: Nine in ten held-back clips lie above it. It is None until it has been measured.
+    """
+
+    replay_on_resume = True
+
+    def __init__(
+        self,
+        build: Callable[[], keras.Model],
+        batches: TrainingBatches,
+        epochs: int,
+        *,
+        is_new: np.ndarray | None = None,
+        max_added_values: int | None = None,
+    ) -> None:
+        super().__init__()
+        self.temperature = 1.0
+        self.familiarity_threshold: float | None = None
+        self._build = build
+        self._batches = batches
+        self._epochs = epochs
+        self._max_added_values = max_added_values
+        labels = batches.clips.table.label.to_numpy(dtype=object)
+        self._is_held = _choose_held_clips(labels, groups_of(batches), is_new)
+        self._first_cycle_epochs = 0
+        if epochs >= 2 and self._is_held.any():
+            self._first_cycle_epochs = round(_FIRST_CYCLE_SHARE * epochs)
+            batches.hold_back(self._is_held, self._first_cycle_epochs)
+        elif epochs >= 2:
+            logger.info("no training clips can be held back, so the probabilities are not calibrated on this data")
+
+    def in_two_cycles(self, schedule: Callable[[float, int], float]) -> Callable[[float], float]:
+        """Return the rate at a fractional epoch, given `schedule(epoch, epochs)`, which each cycle runs through."""
+        first = self._first_cycle_epochs
+
+        def rate(epoch: float) -> float:
+            if not first:
+                return schedule(epoch, self._epochs)
+            if epoch < first:
+                return schedule(epoch, first)
+            return _SECOND_CYCLE_RATE * schedule(epoch - first, self._epochs - first)
+
+        return rate
+
+    def can_ship(self, steps: int) -> bool:
+        return steps > self._first_cycle_epochs * self._batches.steps_per_epoch
+
+    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        if epoch + 1 != self._first_cycle_epochs:
+            return
+        if "temperature" not in logs:  # A resumed run finds both figures in its history.
+            logs["temperature"], logs["familiarity_threshold"] = self._measure(self._settled_copy())
+        self.temperature = logs["temperature"]
+        self.familiarity_threshold = logs["familiarity_threshold"]
+
+    def finish_model(self, model: keras.Model, batches: TrainingBatches) -> keras.Model:
+        pool = PooledFeatures(model)
+        if self.familiarity_threshold is None:  # There was no first cycle, so only the class means lack the clips.
+            _, self.familiarity_threshold = self._measure(model, pool, temperature=1.0)
+        head = head_of(model)
+        outputs = calibrated_outputs(head.input, head, self.temperature, self._class_means(head, pool))
+        return keras.Model(model.inputs[0], outputs, name=model.name)
+
+    def _settled_copy(self) -> keras.Model:
+        with dtype_policy("float32"):
+            copy = self._build()
+        copy.set_weights(self.model.get_weights())
+        settle_statistics(copy, self._batches.plain_features())
+        return copy
+
+    def _measure(
+        self, model: keras.Model, pool: PooledFeatures | None = None, temperature: float | None = None
+    ) -> tuple[float, float]:
+        """Return the temperature, unless it is given, and the threshold, from the held-back clips."""
+        head, pool = head_of(model), pool or PooledFeatures(model)
+        held = PlainWindows(self._batches, _MOST_HELD_CLIPS, self._is_held if self._is_held.any() else None)
+        pooled = pool(held)
+        if temperature is None:
+            kernel, bias = head.get_weights()
+            temperature = fit_temperature(pooled @ kernel + bias, held.classes, held.clips)
+
+        class_means = self._class_means(head, pool, ~self._is_held)
+        _, by_window = calibrated_outputs(pooled, head, temperature, class_means)
+        clips = np.unique(held.clips, return_inverse=True)[1]
+        by_clip = np.bincount(clips, ops.convert_to_numpy(by_window)[:, 0]) / np.bincount(clips)
+        # This method leaves the wanted share of new clips under the threshold, also when there are few to go by.
+        return temperature, round(float(np.quantile(by_clip, _UNFAMILIAR_SHARE, method="weibull")), 4)
+
+    def _class_means(
+        self, head: keras.layers.Dense, pool: PooledFeatures, mask: np.ndarray | None = None
+    ) -> ClassMeans | None:
+        features, classes = head.kernel.shape
+        if self._max_added_values is not None and features * classes > self._max_added_values:
+            return None
+        windows = PlainWindows(self._batches, _WINDOWS_FOR_A_CLASS_MEAN * classes, mask)
+        return ClassMeans.of(pool(windows), windows.classes)
+
+
+def _choose_held_clips(labels: np.ndarray, groups: np.ndarray, is_new: np.ndarray | None) -> np.ndarray:
+    """Return which clips to hold back: whole groups, near a fifth of each class, and never more than half of one."""
+    classes = np.unique(labels, return_inverse=True)[1]
+    class_sizes = np.bincount(classes)
+    wanted = class_sizes * min(_HELD_SHARE, _MOST_HELD_CLIPS / len(labels))
+    held_counts = np.zeros_like(class_sizes)
+    is_held = np.zeros(len(labels), bool)
+    rows_by_group = list(pd.Series(groups).groupby(groups).indices.values())
+    for position in np.random.default_rng(0).permutation(len(rows_by_group)):
+        rows = rows_by_group[position]
+        counts = held_counts + np.bincount(classes[rows], minlength=len(class_sizes))
+        is_nearer = np.square(counts - wanted).sum() < np.square(held_counts - wanted).sum()
+        is_first_of_its_classes = not held_counts[classes[rows]].any()
+        is_allowed = (counts <= class_sizes / 2).all() and (is_new is None or is_new[rows].all())
+        if is_allowed and (is_nearer or is_first_of_its_classes):
+            held_counts = counts
+            is_held[rows] = True
+    return is_held

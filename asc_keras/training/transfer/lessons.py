@@ -1,0 +1,116 @@
+"""Augmented batches that YAMNet has heard, each of which the student then learns from several times."""
+
+import math
+
+import numpy as np
+import tensorflow as tf
+
+from asc_keras.models.band_statistics import band_statistics
+from asc_keras.pipeline import Batch, TrainingBatches
+from asc_keras.training.transfer.listener import Listener
+from asc_keras.training.transfer.teacher import Teacher
+
+Lesson = dict[str, np.ndarray]
+
+EMBEDDING_SIZE = 256
+
+_USES = 3  # Hearing a batch takes about as long as learning from it three times, and the two run side by side.
+_MOST_RECENT = 64  # The batches that may be used again.
+_MEMORY_BYTES = 300 * 2**20  # Fewer are kept if they would take more.
+_TEMPERATURE = 2.0  # The teacher's head was fitted to plain clips, and would be too sure of altered ones.
+_ANSWER_WEIGHT = 0.7  # The teacher's share of a target when it is fully trusted.
+_LEAST_UNLABELLED_WEIGHT = 0.25
+
+
+class Lessons:
+    """The batch of each step, as the lower layers' output and with the teacher's opinion of it.
+
+    Every third step hears a new batch, and the others take a recent one again. Which one follows from the step's
+    number alone, so a resumed run repeats an unbroken one.
+
+    Args:
+        batches: The labelled batches.
+        unlabelled: Batches of recordings for which the teacher's answer is the only target, if there are any.
+        teacher: It hears each example after augmentation.
+        trust: From 0 to 1.
+        seed: Draws which batches are used again.
+
+    Attributes:
+        signature: What a lesson holds. `features` are int8 codes of the lower layers, `embeddings` a random
+            projection of the teacher's, and `weights` how much each example's target counts.
+    """
+
+    def __init__(
+        self, batches: TrainingBatches, unlabelled: TrainingBatches | None, teacher: Teacher, trust: float, seed: int
+    ) -> None:
+        self._batches = batches
+        self._unlabelled = unlabelled
+        self._teacher = teacher
+        self._trust = trust
+        self._seed = seed
+        self._listener = Listener(frames=batches.example_shape[1])
+        self._projection = np.random.default_rng(0).standard_normal(
+            (len(teacher.head.kernel), EMBEDDING_SIZE), np.float32
+        )
+        self.signature = batches.signature | {
+            "features": tf.TensorSpec((None, *self._listener.lower_shape), tf.int8),
+            "band_statistics": tf.TensorSpec((None, 2 * batches.example_shape[0])),
+            "embeddings": tf.TensorSpec((None, EMBEDDING_SIZE)),
+            "weights": tf.TensorSpec((None,)),
+        }
+        sources = [batches] if unlabelled is None else [batches, unlabelled]
+        examples = sum(source.examples_per_epoch / source.steps_per_epoch for source in sources)
+        lesson_bytes = examples * math.prod(self._listener.lower_shape)
+        self._recent = min(math.ceil(_MEMORY_BYTES / lesson_bytes), _MOST_RECENT)
+        self._heard: dict[int, dict[int, Lesson]] = {}
+
+    def lesson(self, step: int, replica: int, of: int) -> Lesson:
+        """Return the share of one replica, out of so many, in a step's lesson."""
+        newest, use = divmod(step, _USES)
+        number = newest
+        if use:
+            oldest = max(newest - self._recent + 1, 0)
+            number = int(np.random.default_rng([self._seed, step]).integers(oldest, newest, endpoint=True))
+        self._heard.pop(newest - self._recent, None)
+        shares = self._heard.setdefault(number, {})
+        if replica not in shares:
+            shares[replica] = self._hear(number * _USES, replica, of)
+        return shares[replica]
+
+    def _hear(self, step: int, replica: int, of: int) -> Lesson:
+        batch = self._batches.batch(step, replica=replica, of=of)
+        labelled = self._listen(batch, needs_teacher=self._trust > 0)
+        share = np.float32(_ANSWER_WEIGHT * self._trust)
+        labelled["targets"] = (1 - share) * batch.targets + share * labelled["targets"]
+        if batch.soft_targets is not None:
+            labelled["soft_targets"] = batch.soft_targets
+        if self._unlabelled is None:
+            return labelled
+
+        unlabelled = self._listen(self._unlabelled.batch(step, replica=replica, of=of), needs_teacher=True)
+        unlabelled["weights"] *= max(self._trust, _LEAST_UNLABELLED_WEIGHT)
+        unlabelled["clips"] = np.full_like(unlabelled["clips"], -1)  # They have no row among the training clips.
+        unlabelled["soft_targets"] = unlabelled["targets"]
+        return {name: np.concatenate([values, unlabelled[name]]) for name, values in labelled.items()}
+
+    def _listen(self, batch: Batch, *, needs_teacher: bool) -> Lesson:
+        """Return a lesson whose targets are the teacher's answers."""
+        count = len(batch.features)
+        codes = np.empty((count, *self._listener.lower_shape), np.int8)
+        for row, features in enumerate(batch.features):
+            codes[row] = self._listener.lower_codes(features)
+        answers = np.zeros((count, len(self._batches.labels)), np.float32)
+        embeddings = np.zeros((count, EMBEDDING_SIZE), np.float32)
+        if needs_teacher and count:
+            heard = np.array([self._listener.embedding(example) for example in codes])
+            answers, unit_vectors = self._teacher.answer(heard, _TEMPERATURE)
+            embeddings = unit_vectors @ self._projection
+        return {
+            "features": codes,
+            "band_statistics": band_statistics(batch.features, np),
+            "targets": answers,
+            "embeddings": embeddings,
+            "weights": np.ones(count, np.float32),
+            "clips": batch.clips,
+            "devices": batch.devices,
+        }

@@ -1,0 +1,27 @@
+"""The hook of the `yamnet` experiment."""
+
+import keras
+import numpy as np
+
+from asc_keras.models import yamnet
+from asc_keras.pipeline import TrainingBatches
+from asc_keras.pipeline.plain_windows import PlainWindows
+from asc_keras.training.hooks.base import Hook
+from asc_keras.training.transfer.teacher import Teacher, listen_to
+
+_MOST_WINDOWS = 20_000  # Their embeddings take 400 MB.
+
+
+class FittedYamnetHead(Hook):
+    """Give `models.whole_yamnet` the published weights, and a head that is fitted in closed form.
+
+    The head is calibrated by cross-validation, so the model needs no epoch of training.
+    """
+
+    def initialize_weights(self, model: keras.Model, batches: TrainingBatches) -> None:
+        windows = PlainWindows(batches, _MOST_WINDOWS)
+        teacher = Teacher(np.array([embedding for _, embedding in listen_to(windows)]), windows)
+        published = yamnet.published_weights()
+        yamnet.assign(model, {name: published[name] for name in yamnet.layer_names()})
+        model.get_layer("standardized").set_weights(teacher.standardizer.layer_weights())
+        model.get_layer("probabilities").set_weights([teacher.head.kernel, np.zeros(len(batches.labels))])

@@ -1,0 +1,74 @@
+import keras
+import numpy as np
+import pytest
+from sklearn.linear_model import Ridge
+
+from asc_keras import audio, training
+from asc_keras.features import LogMel
+from asc_keras.models import small_yamnet, whole_yamnet, yamnet
+from asc_keras.training.transfer.heads import fit_head, ridge_kernel
+from asc_keras.training.transfer.listener import Listener, decoded
+from asc_keras.training.transfer.narrowing import narrowed_weights
+from asc_keras.weights.yamnet import FRONT_END
+
+
+@pytest.fixture(scope="module")
+def barking(real_data):
+    front_end = LogMel(**FRONT_END)
+    samples = audio.load(min((real_data / "esc10" / "001 - Dog bark").iterdir()), 16000)
+    return front_end.finish(front_end.extract(samples))
+
+
+@pytest.mark.parametrize("examples", [30, 300])
+def test_the_ridge_is_scikit_learns(examples):
+    features = np.random.default_rng(0).standard_normal((examples, 60), np.float32)
+    classes = np.minimum(np.arange(examples) % 5, 2)
+    weights = examples / 3 / np.bincount(classes)[classes]
+    ridge = Ridge(0.3 * np.mean(weights * np.square(features).sum(axis=1)), fit_intercept=False)
+    ridge.fit(features, 10 * (np.eye(3)[classes] - 1 / 3), weights)
+    np.testing.assert_allclose(ridge_kernel(features, classes, 3), ridge.coef_.T, atol=1e-3)
+
+
+def test_a_head_that_only_recognises_groups_scores_no_better_than_chance():
+    groups = np.repeat(np.arange(60), 4)
+    features = np.random.default_rng(0).standard_normal((60, 200), np.float32)[groups]
+    assert fit_head(features, groups % 3, groups).held_out_accuracy < 0.5
+    assert fit_head(features, groups % 3, np.arange(240)).held_out_accuracy == 1
+
+
+def test_a_head_with_one_group_a_class_has_no_score():
+    head = fit_head(np.eye(3, dtype=np.float32), np.arange(3), np.arange(3))
+    assert np.isnan(head.held_out_loss) and head.kernel.argmax(axis=1).tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize("frames", [40, 250])
+def test_the_listener_hears_what_the_keras_model_does(yamnet_weights, barking, frames):
+    model, features = whole_yamnet((64, frames, 1)), barking[:, :frames]
+    published = yamnet.published_weights()
+    yamnet.assign(model, {name: published[name] for name in yamnet.layer_names()})
+    inner = keras.Model(model.inputs[0], [model.get_layer("depthwise5").output, model.get_layer("standardized").input])
+    lower, embedding = (values.numpy()[0] for values in inner(features[None]))
+    listener = Listener(frames)
+    codes = listener.lower_codes(features)
+    assert np.corrcoef(decoded(codes).ravel(), lower.ravel())[0, 1] > 0.99
+    assert np.corrcoef(listener.embedding(codes), embedding)[0, 1] > 0.98
+
+
+def test_narrowed_layers_stay_near_the_published_ones(yamnet_weights, barking):
+    lower = decoded(Listener(barking.shape[1]).lower_codes(barking))[None]
+
+    def last_map(widths):
+        model = small_yamnet(widths=widths)
+        yamnet.assign(model, narrowed_weights(lower, widths))
+        return keras.Model(model.get_layer("depthwise5").output, model.get_layer("pointwise6").output)(lower).numpy()
+
+    assert np.corrcoef(last_map((96, 256)).ravel(), last_map((256, 256)).ravel())[0, 1] > 0.95
+
+
+def test_muon_moves_a_convolution_equally_in_every_direction():
+    kernel = keras.Variable(np.zeros((3, 3, 2, 4), np.float32))
+    gradient = np.random.default_rng(0).standard_normal((18, 4), np.float32) * np.float32([1, 1, 0.1, 0.03])
+    training.muon(1.0).apply([keras.ops.reshape(gradient, kernel.shape)], [kernel])
+    step = kernel.numpy().reshape(18, 4)
+    assert np.linalg.cond(step) < 2 and (step * gradient).sum() < 0
+    assert np.sqrt(np.mean(step**2)) == pytest.approx(0.2, rel=0.3)
