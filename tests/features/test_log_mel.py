@@ -5,7 +5,7 @@ import scipy.signal
 from helpers import noise, tone
 
 from asc_keras import InputError, audio
-from asc_keras.experiment import load_experiment
+from asc_keras.config import load_experiment
 from asc_keras.features import LogMel, front_end_from, log_mel_deltas
 from asc_keras.store import FeatureStore
 
