@@ -60,8 +60,8 @@ def is_plain_ogg(file: BufferedReader) -> bool:
         InputError: If its last page is missing or incomplete.
     """
     first_page = file.read(64)
-    file.seek(max(_size_of(file) - _LARGEST_OGG_PAGE_BYTES, 0))
-    tail = file.read()
+    file.seek(max(_size_without_zeros(file) - _LARGEST_OGG_PAGE_BYTES, 0))
+    tail = file.read(2 * _LARGEST_OGG_PAGE_BYTES)  # The last page may itself end in zeros.
     last_page = tail[tail.rfind(b"OggS\0") :]
     if not _ends_ogg_stream(last_page):
         raise cut_short("no last page")
@@ -86,7 +86,7 @@ def _has_samples_beyond(file: BufferedReader, stated: int) -> bool:
     file.seek(stated + stated % 2, os.SEEK_CUR)
     beyond = file.read(_LONGEST_TAG_BYTES)
     file.seek(start)
-    is_chunk = re.match(rb"\0?(ID3|[\w ]{4}...\0)", beyond, re.DOTALL)
+    is_chunk = re.match(rb"\0?(ID3|APETAGEX|[\w ]{4}...\0)", beyond, re.DOTALL)
     return len(beyond) == _LONGEST_TAG_BYTES and not is_chunk and any(beyond)
 
 
@@ -97,6 +97,15 @@ def _ends_ogg_stream(page: bytes) -> bool:
     segment_sizes = page[_OGG_HEADER_BYTES : _OGG_HEADER_BYTES + segment_count]
     is_whole = len(page) >= _OGG_HEADER_BYTES + segment_count + sum(segment_sizes)
     return is_whole and bool(flags & _OGG_END_OF_STREAM)
+
+
+def _size_without_zeros(file: BufferedReader) -> int:
+    """Return where a file's trailing zeros begin. Some recorders reserve far more room than they use."""
+    for start in reversed(range(0, _size_of(file), _WRITE_BUFFER_BYTES)):
+        file.seek(start)
+        if content := file.read(_WRITE_BUFFER_BYTES).rstrip(b"\0"):
+            return start + len(content)
+    return 0
 
 
 def _size_of(file: BufferedReader) -> int:

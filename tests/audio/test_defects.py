@@ -49,7 +49,7 @@ def test_the_default_track_is_read(tmp_path, suffix, default):
 
 @pytest.mark.parametrize("suffix", [".mp3", ".mp2", ".aac", ".m4a", ".mka", ".flac", ".ogg", ".wav", ".wv"])
 @pytest.mark.parametrize(
-    "tail", [bytes(3), bytes(2048), bytes(60_000), b"TAG" + b"x" * 125], ids=["3", "2048", "60000", "tag"]
+    "tail", [bytes(3), bytes(2048), bytes(200_000), b"TAG" + b"x" * 125], ids=["3", "2048", "200000", "tag"]
 )
 def test_padding_after_the_sound_changes_nothing(tmp_path, suffix, tail):
     path = write(tmp_path / f"a{suffix}")
