@@ -17,7 +17,7 @@ _UNDECODABLE = re.compile("[\ud800-\udfff]")
 _LIST_MARK = re.compile(r"[,;|]")
 _ANY_JOINER = re.compile(r"[,;|/+&]| and ")
 _WRAPPING = " []'\""  # As around the items of a Python list.
-_MACHINE_MADE_LIST = re.compile(r"[;|]|,(?! )|['\"], ")
+_MACHINE_MADE_LIST = re.compile(r"[;|]|,(?![ \d])|['\"], |^[\d,]+,\d+$")  # `1,5 m` has a decimal comma.
 
 
 def check_trainable(clips: pd.DataFrame, *, suffix: str | None = None) -> None:

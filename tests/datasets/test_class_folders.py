@@ -92,7 +92,9 @@ def test_fold_folders_are_folds(tmp_path):
         (["birds_A", "birds_B"], ["wren", "robin"]),
         (["A", "B"], ["Rain", "Chainsaw"]),
         (["train", "later"], ["wren", "robin"]),
-        (["lernen", "pruefen"], ["Regen", "Saege"]),
+        (["monday", "tuesday"], ["wren", "robin"]),
+        (["cv1", "cv2", "cv3", "cv4", "cv5"], ["wren", "robin"]),
+        (["fit", "check"], ["class_a", "class_b"]),
         (["part1", "part2", "part3", "part4"], ["class1", "class2"]),
         (["anna", "ben", "cem", "dora"], ["park", "bus"]),
     ],
@@ -103,10 +105,35 @@ def test_folders_that_divide_the_data_are_never_classes(tmp_path, outer, inner):
 
 
 @pytest.mark.parametrize(
+    "outer",
+    [
+        ["lernen", "pruefen"],
+        ["entrenamiento", "validación", "prueba"],
+        ["训练集", "测试集"],
+        ["tr", "te"],
+        ["train-clean-100", "dev-clean", "test-clean", "test-other"],
+    ],
+)
+@pytest.mark.parametrize("inner", [["0", "1"], ["."]])
+def test_folders_that_only_hint_at_sides_are_never_classes(tmp_path, outer, inner):
+    with pytest.raises(InputError, match="seem to divide the data"):
+        crossed(tmp_path, outer, inner)
+
+
+def test_without_a_telling_name_the_outer_folders_are_the_classes_and_the_log_says_so(tmp_path, caplog):
+    assert set(crossed(tmp_path, ["Wald", "Bahnhof"], ["Berlin", "Hamburg"]).label) == {"Wald", "Bahnhof"}
+    assert "the outer ones are taken as the classes" in caplog.text
+
+
+@pytest.mark.parametrize(
     ("outer", "inner"),
     [
         (["bus", "train", "tram"], ["helsinki", "paris"]),
-        (["train_station", "test_track"], ["x"]),
+        (["train_station", "test_track", "park"], ["x"]),
+        (["test_tone", "dial_tone"], ["x"]),
+        (["駅", "公園"], ["Pixel", "Samsung"]),
+        (["normal", "abnormal"], ["fan", "pump"]),
+        (["0", "1", "2"], ["anna", "ben"]),
         (["robin", "wren"], ["monday", "tuesday"]),
         (["robin", "wren"], ["2024-05-01", "2024-05-02"]),
         (["invalid", "valid"], ["unitA", "unitB"]),

@@ -156,6 +156,9 @@ def test_times_are_read_as_people_write_them(tmp_path, start, end, seconds):
         ("offset;duration", ["0;1"], "times in offset, duration"),
         ("start_ms;end_ms", ["0;1000"], "times in start_ms, end_ms"),
         ("from;to", ["0;1"], "times in from, to"),
+        ("xmin;xmax", ["0;1"], "times in xmin, xmax"),
+        ("start;end", ["1m30s;2m"], "line 2 has the time '1m30s'"),
+        ("start", ["5"], "times in start"),
     ],
 )
 def test_times_that_could_be_misread_are_refused(tmp_path, columns, rows, message):
@@ -166,6 +169,27 @@ def test_times_that_could_be_misread_are_refused(tmp_path, columns, rows, messag
 def test_columns_that_only_describe_a_whole_file_are_passed_over(tmp_path):
     clips = listed(tmp_path, "filename,label,duration,start_date,stop,published\na.wav,x,3,2024-05-01,Zoo,yes")
     assert (math.isnan(clips.start[0]), clips.published[0]) == (True, "")
+
+
+@pytest.mark.parametrize(
+    ("columns", "cells"),
+    [
+        ("start_time,end_time", "2024-05-01 08:00,2024-05-01 08:05"),
+        ("start_time,duration", "01/05/2024 08:00,30"),
+        ("start,end", "Kamppi,Pasila"),
+        ("offset", "0.2"),
+    ],
+)
+def test_dates_and_places_are_no_stretches_and_the_log_says_so(tmp_path, caplog, columns, cells):
+    clips = listed(tmp_path, f"filename,label,{columns}\na.wav,x,{cells}")
+    assert clips[["start", "end"]].isna().all(axis=None)
+    assert "its files are used whole" in caplog.text
+
+
+@pytest.mark.parametrize("columns", ["start,stop", "t_start,t_end", "Start (mm:ss),End (mm:ss)"])
+def test_times_have_many_headings_and_na_means_the_whole_file(tmp_path, columns):
+    clips = listed(tmp_path, f"filename,label,{columns}\na.wav,x,0:01,0:02\nb.wav,x,NA,NA")
+    assert clips[["start", "end"]].fillna(-1).to_numpy().tolist() == [[1, 2], [-1, -1]]
 
 
 def test_a_group_stated_for_one_stretch_holds_for_its_recording(tmp_path):
@@ -195,7 +219,8 @@ def test_several_labels_for_a_clip_are_refused(tmp_path, labels):
 
 
 def test_an_honest_label_may_have_a_comma_or_a_slash(tmp_path):
-    labels = ["mid, café", "cafe/restaurant", "cafe", "street, busy", "street, quiet", "rock & roll", "rock", "1,5 kHz"]
+    labels = ["mid, café", "cafe/restaurant", "cafe", "street, busy", "street, quiet", "rock & roll", "rock"]
+    labels += ["1,5 kHz", "1,8 kHz"]
     assert with_labels(tmp_path, labels).label.tolist() == labels
 
 

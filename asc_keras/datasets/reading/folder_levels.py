@@ -6,28 +6,31 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from asc_keras.common.errors import InputError, abbreviate
-from asc_keras.datasets.reading.sides import folds_named, sides_named, telling_words
+from asc_keras.common.messages import logger
+from asc_keras.datasets.reading.sides import folds_named, hinted_side, sides_named, telling_words, words_of
 
 # `A/rain/` beside `B/rain/` has the same shape as `park/monday/` beside `bus/monday/`, so only words tell them apart.
 _SOUND_WORDS = frozenset(
     """
     airplane airport alarm baby background bark beach bell bicycle bike bird boat bus cafe car cat chainsaw church city
-    classroom construction crowd dog drilling engine factory ferry fire forest frog garden gunshot harbour helicopter
-    home horn indoor insect kitchen library machine mall market metro motorcycle music noise office outdoor park plane
-    quiet rain residential restaurant river road rooster school sea shop silence siren speech square station store
-    street subway supermarket thunder traffic tram transportation truck water waves wind
+    classroom clock construction cough crowd dog door drilling engine factory ferry fire forest frog garden gunshot
+    harbour helicopter home horn indoor insect kitchen laugh library machine mall market metro motorcycle music noise
+    office outdoor park phone plane quiet rain residential restaurant river road rooster school sea shop silence siren
+    sneeze speech square station store street subway supermarket thunder traffic tram transportation truck water waves
+    wind
     """.split()
 )
-_OUTING_WORDS = frozenset(
+_PART_WORDS = frozenset(
     """
-    monday tuesday wednesday thursday friday saturday sunday mon tue wed thu fri sat sun today yesterday weekday weekend
-    january february march april may june july august september october november december spring summer autumn winter
-    morning noon afternoon evening night day week take session outing trip visit site place location line
-    device phone iphone android recorder mic left right north south east west old new raw wav flac audio
+    set subset split part partition batch fold cv
+    monday tuesday wednesday thursday friday saturday sunday today yesterday week take session outing trip visit
+    site device phone iphone android recorder mic old new raw wav flac audio
     """.split()
 )
-_PART_NAME = re.compile(r"(set|subset|split|part|partition|batch|fold)[\s_-]*(\d+|[a-z])", re.IGNORECASE)
+_DATE = re.compile(r"(?<!\d)20\d\d(?!\d)|day[ _-]?\d", re.IGNORECASE)
+_LETTERED = re.compile(r"(.*[a-z_ -])?[A-C]")
 _MOST_SIDES = 3
+_CLEAR_LEAD = 0.5
 
 
 @dataclass(frozen=True)
@@ -69,53 +72,64 @@ def check_tops_are_classes(folders: Collection[tuple[str, ...]]) -> None:
         subfolders[steps[0]].update(steps[1:2])
     tops = sorted(subfolders)
 
-    dividers = {**sides_named(tops), **folds_named(tops)}
-    if len(dividers) == 1:
-        (name,) = dividers
-        holds_classes = not subfolders[name].isdisjoint(set(tops) - {name})
-        if not holds_classes and (dividers[name] == "train" or name.lower() == "valid"):
-            dividers = {}  # A scene beside `bus`, or a verdict beside `invalid`.
+    dividers = _dividers(subfolders)
     if dividers:
         raise InputError(
-            f"has {' and '.join(sorted(dividers)[:_MOST_SIDES])} beside other folders, but a side or fold is not a "
-            "class; put every class folder inside one of those, or give a list file"
+            f"has {' and '.join(dividers[:_MOST_SIDES])} beside other folders, but a side or fold is not a class; "
+            "put every class folder inside one of those, give a class of that name a longer one, or give a list file"
+        )
+    hints = {hinted_side(name) for name in tops}
+    if hints == {"train", "held out"}:
+        raise InputError(
+            f"{abbreviate(tops)} seem to divide the data, and a side is not a class; name them train, validation and "
+            f"test, with the class folders inside{_such_as(set.union(*subfolders.values()))}, or give a list file"
         )
 
     shared = set.intersection(*subfolders.values())
     fewest = min(len(names) for names in subfolders.values())
-    have_same_subfolders = len(tops) > 1 and len(shared) >= 2 and len(shared) >= fewest / 2
-    if have_same_subfolders and not _are_classes_with_outings(tops, shared):
-        raise InputError(
-            f"{abbreviate(tops)} each hold the folders {abbreviate(sorted(shared))}, so either could be the classes; "
-            "if the outer folders divide the data, name them train and test, and otherwise give a list file"
-        )
+    if len(tops) < 2 or len(shared) < max(2, fewest / 2):
+        return
+    crossing = f"{abbreviate(tops)} each hold the folders {abbreviate(sorted(shared))}"
+    remedy = "if the outer folders divide the data, name them train and test"
+    lead_of_subfolders = _likeness_to_classes(shared) - _likeness_to_classes(tops)
+    if lead_of_subfolders >= _CLEAR_LEAD:
+        raise InputError(f"{crossing}, so either could be the classes; {remedy}, and otherwise give a list file")
+    if lead_of_subfolders >= 0:
+        logger.warning(f"{crossing}, and the outer ones are taken as the classes; {remedy}")
 
 
 def _without(place: Place, depth: int) -> Place:
     return replace(place, steps=place.steps[:depth] + place.steps[depth + 1 :])
 
 
-def _are_classes_with_outings(tops: Collection[str], subfolders: Collection[str]) -> bool:
-    if all(_PART_NAME.fullmatch(name) for name in tops):
-        return False
-    # `train` is no evidence either way.
-    sounds_on_top = _share_with_words([name for name in tops if name.lower() != "train"], _SOUND_WORDS)
-    sounds_below = _share_with_words(subfolders, _SOUND_WORDS)
-    if sounds_on_top > 0 and sounds_on_top >= sounds_below:
-        return True
-    if sounds_below > 0.5:
-        return False
-    if _share_with_words(subfolders, _OUTING_WORDS) > 0.5:
-        return True
-    stems = {re.sub(r"[\W\d_]|(?<=[a-z_ -])[A-Z]$", "", name) for name in subfolders}
-    are_numbered = len(stems) == 1 and stems.isdisjoint({"class", "label"})
-    return are_numbered or len(tops) > _MOST_SIDES
+def _dividers(subfolders: dict[str, set[str]]) -> list[str]:
+    """Return the top folders that are sides or folds, given the subfolders of each."""
+    dividers = {**sides_named(subfolders), **folds_named(subfolders)}
+    if len(dividers) != 1:
+        return sorted(dividers)
+    (name,) = dividers
+    holds_classes = not subfolders[name].isdisjoint(set(subfolders) - {name})
+    is_scene = dividers[name] == "train" or name.lower() == "valid"  # As beside `bus`, or beside `invalid`.
+    has_other_words = not sides_named([name]) and not folds_named([name])  # As `test_tone` beside `dial_tone`.
+    if not holds_classes and (is_scene or has_other_words):
+        return []
+    return [name]
 
 
-def _share_with_words(names: Collection[str], known: frozenset[str]) -> float:
-    """Return the share of the names that one of the known words, or its plural, tells from the others."""
-    count = 0
-    for words in telling_words(names).values():
-        if any(word in known or word.removesuffix("s") in known for word in words):
-            count += 1
-    return count / max(len(names), 1)
+def _such_as(names: Collection[str]) -> str:
+    return f" ({abbreviate(sorted(names))})" if names else ""
+
+
+def _likeness_to_classes(names: Collection[str]) -> float:
+    """Return the share of the names that are those of sounds, less the share that are those of parts or outings."""
+    if all(name.lower().startswith(("class", "label")) for name in names):
+        return 1
+    sounds = [name for name, words in telling_words(names).items() if _has_any(words, _SOUND_WORDS)]
+    parts = [name for name in names if _has_any(words_of(name), _PART_WORDS) or _DATE.search(name) or hinted_side(name)]
+    if all(_LETTERED.fullmatch(name) for name in names):
+        parts = list(names)
+    return (len(sounds) - len(parts)) / len(names)
+
+
+def _has_any(words: list[str], known: frozenset[str]) -> bool:
+    return any(word in known or word.removesuffix("s") in known for word in words)

@@ -10,6 +10,7 @@ import pandas as pd
 
 from asc_keras.common.errors import InputError, abbreviate, error_context
 from asc_keras.common.files import read_text
+from asc_keras.common.messages import logger
 from asc_keras.datasets.reading import times
 from asc_keras.datasets.reading.locating import locator
 from asc_keras.datasets.reading.sides import fold_number, sides_named
@@ -20,7 +21,7 @@ from asc_keras.datasets.reading.text_tables import (
     parse_headerless_table,
     parse_table,
 )
-from asc_keras.datasets.table import COLUMNS, PUBLISHERS, clip_table
+from asc_keras.datasets.table import COLUMNS, PUBLISHERS, TIME_COLUMNS, clip_table
 
 # From a heading's letters to the column that it names.
 HEADINGS = {
@@ -34,8 +35,9 @@ HEADINGS = {
 
 _WORKBOOK_SUFFIXES = (".xlsx", ".xls", ".ods", ".numbers")
 _WINDOWS_DRIVE = r"[A-Za-z]:[\\/]|\\\\"
-_LIKE_A_START = re.compile(r"(?!.*(date|day)).*(start|begin|onset)|(from|t0|tmin)$")
-_LIKE_AN_END = re.compile(r"(?!.*(date|day))(.*(end|stop|offset|duration|length)|(to|t1|tmax)$)")
+_LIKE_A_START = re.compile(r"(?!.*(date|day)).*(start|begin|onset)|(from|in|t0|t1|tmin|xmin|anfang)$")
+_LIKE_AN_END = re.compile(r"(?!.*(date|day))(.*((?<!g)end|stop|offset|duration|length|len$)|(to|out|t1|t2|tmax|xmax)$)")
+_HARMLESS_ALONE = ("offset", "stop")  # Such as a clock's offset, or the number of a bus stop.
 
 
 def read_list(
@@ -60,7 +62,7 @@ def read_list(
     text = read_text(path)
     with error_context(path):
         table = _find_table(text, headings, needed, implied_header)
-        rows = _standard_columns(table, headings)
+        rows = _standard_columns(table, headings, path)
         for column in needed:
             _refuse_first(rows, rows[column] == "", f"has no {column}; fill it in or remove the row")
         if os.name != "nt" and (":" in text or "\\\\" in text):
@@ -117,11 +119,14 @@ def _find_table(
     return table
 
 
-def _standard_columns(table: TextTable, headings: Mapping[str, str]) -> pd.DataFrame:
+def _standard_columns(table: TextTable, headings: Mapping[str, str], path: Path) -> pd.DataFrame:
     """Return a table of clips that is indexed by line number."""
     positions: dict[str, int] = {}
+    timed = _headings_of_times(table)
     for position, heading in enumerate(table.header):
         name = headings.get(letters(heading))
+        if name in TIME_COLUMNS and heading not in timed:
+            continue
         if name in positions:
             raise InputError(f"has two columns for the {name}; remove or rename {heading}")
         if name:
@@ -130,20 +135,38 @@ def _standard_columns(table: TextTable, headings: Mapping[str, str]) -> pd.DataF
     if "start" in columns and "end" in columns:
         columns["start"], columns["end"] = times.parse_spans(columns["start"], columns["end"], table.lines).T
     elif "start" in headings.values():
-        _refuse_unread_times(table.header, headings)
+        columns = {name: cells for name, cells in columns.items() if name not in TIME_COLUMNS}
+        _refuse_unread_times(timed)
+        unread = [heading for heading in table.header if headings.get(letters(heading)) in TIME_COLUMNS]
+        if unread:
+            logger.warning(f"{path}: gives no stretches in {abbreviate(unread)}, so its files are used whole")
     if "published" in columns:  # A user's column of that name may mean something else.
         columns["published"] = [name if name in PUBLISHERS else "" for name in columns["published"]]
     return clip_table(columns, table.lines)
 
 
-def _refuse_unread_times(header: list[str], headings: Mapping[str, str]) -> None:
+def _headings_of_times(table: TextTable) -> list[str]:
+    """Return the headings that suggest positions in a recording, unless their cells are words or dates."""
+    return [
+        heading
+        for position, heading in enumerate(table.header)
+        if _LIKE_A_START.match(letters(heading)) or _LIKE_AN_END.match(letters(heading))
+        if times.may_hold_times([row[position].strip() for row in table.rows])
+    ]
+
+
+def _refuse_unread_times(timed: list[str]) -> None:
     """Refuse columns that seem to cut stretches out of the files, but are not a start and an end in seconds."""
-    starts = [heading for heading in header if _LIKE_A_START.match(letters(heading))]
-    ends = [heading for heading in header if _LIKE_AN_END.match(letters(heading))]
-    has_one_time = any(headings.get(letters(heading)) in ("start", "end") for heading in header)
-    if has_one_time or (starts and ends):
+    names = [letters(heading) for heading in timed]
+    if len(names) == 1:
+        is_unread = names[0] in HEADINGS and names[0] not in _HARMLESS_ALONE
+    else:
+        has_start = any(_LIKE_A_START.match(name) for name in names)
+        has_end = any(_LIKE_AN_END.match(name) for name in names)
+        is_unread = (has_start and has_end) or not HEADINGS.keys().isdisjoint(names)
+    if is_unread:
         raise InputError(
-            f"seems to have times in {abbreviate(starts + ends)}; give stretches as the columns start and end, "
+            f"seems to have times in {abbreviate(timed)}; give stretches as the columns start and end, "
             "in seconds, or rename these to use whole files"
         )
 

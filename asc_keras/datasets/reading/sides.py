@@ -1,6 +1,7 @@
 """What people call the sides and folds of a split, in a list's cells or as folders."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 _WORDS = {
@@ -14,6 +15,17 @@ _WORDS = {
 _MEANINGS = {word: meaning for meaning, words in _WORDS.items() for word in words.split()}
 _FILLER = r"(?:audio|clips|data|files|recordings|samples|set|split|subset|wavs?)*"
 _SIDE = re.compile(f"{_FILLER}({'|'.join(_MEANINGS)}){_FILLER}")
+# These are enough to doubt a layout by, but not to read it by: abbreviations, and other languages' words.
+_HINTS = {
+    "train": re.compile(
+        r"train|training|trainval|trn|tr|learn|lern\w*|entren\w+|entra[iî]n\w+|trein\w+|trening\w*|apprentissage"
+        r"|addestramento|обуч\w+|\w*(训练|訓練|学習|학습|훈련)\w*"
+    ),
+    "held out": re.compile(
+        r"test(ing|s|e|en|daten)?|tst|te|tt|cv|dev|val|valid\w*|eval\w*|évaluation|holdout|pr(ü|ue)f\w+|pruebas?"
+        r"|тест\w*|\w*(测试|測試|验证|驗證|テスト|評価|検証|테스트|검증)\w*"
+    ),
+}
 _WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _FOLD = re.compile(r"(?:fold[\s_-]*)?0*(\d+)(?:[.,]0*)?", re.IGNORECASE)
 
@@ -37,9 +49,23 @@ def sides_named(names: Iterable[str]) -> dict[str, str]:
     return {name: in_context.get(meaning, meaning) for name, meaning in meanings.items()}
 
 
+def hinted_side(name: str) -> str:
+    """Return "train" or "held out" if a word of a name may mean that, as in `test_noisy` or `prueba`, or else ""."""
+    for side, pattern in _HINTS.items():
+        if any(pattern.fullmatch(word) for word in words_of(name)):
+            return side
+    return ""
+
+
+def words_of(name: str) -> list[str]:
+    """Return the words of a name such as `TrainingSet_2`, in lower case."""
+    spaced = _WORD_START.sub(" ", unicodedata.normalize("NFC", name))
+    return re.findall(r"[^\W\d_]+", spaced.lower())
+
+
 def telling_words(names: Iterable[str]) -> dict[str, list[str]]:
     """Return each name's words in lower case, without those that all have, as `bird` in `bird_train`, `bird_test`."""
-    words = {name: re.findall(r"[^\W\d_]+", _WORD_START.sub(" ", name).lower()) for name in names if name}
+    words = {name: words_of(name) for name in names if name}
     if len(words) < 2:
         return words
     common = set.intersection(*map(set, words.values())) - set(_MEANINGS)

@@ -9,11 +9,12 @@ import numpy as np
 from asc_keras.common.errors import InputError
 
 # What the columns may be called, as `text_tables.letters` gives their headings.
-_ENDINGS = ("", "s", "sec", "secs", "seconds", "time", "times", "timesec", "timeseconds")
-START_HEADINGS = {word + ending for word in ("start", "begin", "onset") for ending in _ENDINGS}
-END_HEADINGS = {word + ending for word in ("end", "stop", "offset") for ending in _ENDINGS}
-END_HEADINGS.remove("stop")  # It may be a bus stop.
+_FORMS = "{} {}s {}sec {}secs {}seconds {}mmss {}hhmmss {}time {}times {}timesec {}timeseconds t{} time{}".split()
+START_HEADINGS = {form.format(word) for word in ("start", "begin", "onset") for form in _FORMS}
+END_HEADINGS = {form.format(word) for word in ("end", "stop", "offset") for form in _FORMS}
 
+_NO_TIME = ("", "na", "n/a", "nan", "none", "null")
+_DATE = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d|\d\d?[-/]\d\d?[-/]\d\d|\d\d?\.\d\d?\.\d{4}")
 _TIME = re.compile(
     r"(?:(?:(?P<hours>\d{1,4}):)?(?P<minutes>\d{1,6}):(?=[0-5]\d(?!\d)))?"
     r"(?P<seconds>(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d{1,2})?)\s*(?:s|sec)?",
@@ -25,14 +26,14 @@ _MOST_SECONDS = 1e7  # Four months. More is a date or a count of samples.
 
 
 def parse_spans(starts: Sequence[str], ends: Sequence[str], lines: Sequence[int]) -> np.ndarray:
-    """Return `(rows, 2)` starts and ends in seconds. Both are NaN where both cells are empty.
+    """Return `(rows, 2)` starts and ends in seconds. Both are NaN where both cells are empty or say `NA`.
 
     A time is written as `83.5`, `83,5`, `1:23.5` or `0:01:23.5`. `lines` are the rows' numbers, for messages.
     """
     has_decimal_commas = _commas_are_decimal([*starts, *ends])
     spans = np.full((len(lines), 2), np.nan)
     for row, (start, end, line) in enumerate(zip(starts, ends, lines, strict=True)):
-        if not start and not end:
+        if start.lower() in _NO_TIME and end.lower() in _NO_TIME:
             continue
         if not start or not end:
             raise InputError(f"line {line} has only one of its start and end; give both")
@@ -59,6 +60,13 @@ def parse_seconds(cell: str, line: int) -> float:
 def is_time(cell: str) -> bool:
     """Return whether a cell can be read as a time."""
     return not math.isnan(_seconds(cell))
+
+
+def may_hold_times(cells: Sequence[str]) -> bool:
+    """Return whether a column could hold positions in recordings. One of words or of dates does not."""
+    filled = [cell for cell in cells if cell.lower() not in _NO_TIME]
+    has_number = any(cell.lstrip("-+.,")[:1].isdigit() and not _DATE.match(cell) for cell in filled)
+    return has_number or not filled
 
 
 def _seconds(cell: str) -> float:
