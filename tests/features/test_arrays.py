@@ -88,6 +88,19 @@ def test_one_odd_array_is_named_and_does_not_sway_the_layout(tmp_path, odd, mess
         front_end.extract_file(paths[0])
 
 
+def test_embeddings_of_mostly_one_frame_still_have_frames(tmp_path):
+    paths = saved(tmp_path, [noise(frames, 1024) for frames in (1, 1, 1, 1, 2, 3)])
+    front_end = Arrays().for_data(paths)
+    assert [len(front_end.extract_file(path)[0]) for path in paths] == [1, 1, 1, 1, 2, 3]
+
+
+def test_waveforms_of_one_length_are_not_taken_for_vectors(tmp_path):
+    paths = saved(tmp_path, [noise(16000)] * 3)
+    with pytest.raises(InputError, match="save waveforms as sound files"):
+        Arrays().for_data(paths)
+    assert Arrays(axes=("bands",)).for_data(paths).bands == 16000
+
+
 @pytest.mark.parametrize("kept_bytes", [0, 5, 60, 1000])
 def test_a_file_that_is_cut_short_is_named(tmp_path, kept_bytes):
     (path,) = saved(tmp_path, [noise(40, 101)])

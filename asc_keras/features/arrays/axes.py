@@ -21,6 +21,7 @@ Shape = tuple[int, ...]
 _FILES_SAMPLED = 200
 _VALUES_SAMPLED = 2**23
 _MOST_CHANNELS = 4
+_SHORTEST_WAVEFORM = 8000  # A second at the lowest usual rate. Embeddings are shorter.
 _CLEAR_RATIO = 10
 _DOUBTFUL_RATIO = 3
 _USUAL_BAND_COUNTS = {12, 13, 16, 20, 24, 26, 32, 39, 40, 48, 60, 64, 80, 84, 96, 128, 256, 257, 512, 513, 768, 1024}
@@ -101,13 +102,19 @@ def _lengths(shape: Shape, axes: Axes) -> dict[Axis, int] | None:
 
 def _axes_of(shapes: dict[Path, Shape], bands: int | None) -> Axes:
     squeezed = {path: tuple(length for length in shape if length > 1) for path, shape in shapes.items()}
-    rank = _commonest([len(shape) for shape in squeezed.values()])
+    ranks = [len(shape) for shape in squeezed.values()]
+    rank = _commonest(ranks)
+    has_frame_axis = all(len(shape) == 2 for shape in shapes.values())
+    if has_frame_axis and ranks.count(2) > max(len(ranks) / 10, 1):  # Short clips may have one frame of embeddings.
+        rank = 2
     squeezed = {path: shape for path, shape in squeezed.items() if len(shape) == rank}
     example = next(iter(squeezed))
     unclear = f"cannot tell the axes of arrays such as {example}, whose shape is {shapes[example]}"
     if rank <= 1:
         if rank == 1 and _varying_axes(list(squeezed.values())):
             raise InputError(f"{unclear}; vectors need one length; save waveforms as sound files, or set features.axes")
+        if math.prod(shapes[example]) >= _SHORTEST_WAVEFORM and bands is None:
+            raise InputError(f"{unclear}; save waveforms as sound files, or for vectors set features.axes to [bands]")
         return ("bands",)
     if rank > 3:
         raise InputError(f"{unclear}; save each clip in a file of its own, with bands, frames and channels at most")
