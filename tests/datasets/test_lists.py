@@ -192,6 +192,17 @@ def test_times_have_many_headings_and_na_means_the_whole_file(tmp_path, columns)
     assert clips[["start", "end"]].fillna(-1).to_numpy().tolist() == [[1, 2], [-1, -1]]
 
 
+@pytest.mark.parametrize("later_note", ["near", 'a 5" pipe'])
+def test_an_open_quote_in_an_unused_column_swallows_no_rows(tmp_path, later_note):
+    with pytest.raises(InputError, match=r"line 3 .* close its quote"):
+        listed(tmp_path, f'filename,label,note\na.wav,x,\nb.wav,x,"far\nc.wav,y,{later_note}\nd.wav,y,')
+
+
+def test_a_note_may_run_over_several_lines(tmp_path):
+    clips = listed(tmp_path, 'filename,label,note\na.wav,x,"far,\nwindy, wet, and cold"\nb.wav,y,')
+    assert clips.label.tolist() == ["x", "y"]
+
+
 def test_a_group_stated_for_one_stretch_holds_for_its_recording(tmp_path):
     clips = listed(tmp_path, "filename,start,end,label,group\na.wav,0,1,x,\na.wav,1,2,y,zoo")
     assert clips.group.tolist() == ["zoo", "zoo"]

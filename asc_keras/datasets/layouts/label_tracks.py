@@ -67,6 +67,12 @@ def read(source: Source) -> pd.DataFrame:
     if source.is_folder:
         clips = _with_untracked_recordings(clips, recordings, source)
         source.log_unused(set(tracks))
+        folders = sorted(set(recordings.label) - set(clips.label) - {""})
+        if len(folders) > 1:
+            logger.info(
+                f"the labels come from {counted(tracks, 'label track')}, and not from the folders "
+                f"{abbreviate(folders)}; to use those as the classes, move the tracks away"
+            )
     return clips.sort_values(["filename", "start", "end"], ignore_index=True)
 
 

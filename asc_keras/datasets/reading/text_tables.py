@@ -86,9 +86,13 @@ def _parse(text: str, separator: str, lines_above: int) -> TextTable:
         header = [unquoted(heading.strip()) for heading in next(reader)]
         width = len(header)
         for cells in reader:
-            if not "".join(cells).strip():
+            content = "".join(cells)
+            if not content.strip():
                 continue
             line = lines_above + reader.line_num
+            if "\n" in content and any(_holds_a_row(cell, separator, width) for cell in cells):
+                first_line = lines[-1] + 1 if lines else lines_above + 2
+                raise InputError(f"line {first_line} has a cell that runs over several lines; close its quote")
             if len(cells) != width:
                 if "".join(cells[width:]).strip():
                     raise InputError(f"line {line} has more cells than the header; quote those that hold {separator!r}")
@@ -98,3 +102,9 @@ def _parse(text: str, separator: str, lines_above: int) -> TextTable:
     except csv.Error as error:
         raise InputError(f"line {lines_above + reader.line_num}: {error}; check its quotes") from None
     return TextTable(header, rows, lines)
+
+
+def _holds_a_row(cell: str, separator: str, width: int) -> bool:
+    """Tell a cell whose open quote has swallowed the next rows from a note of several lines."""
+    separators = cell.count(separator) - cell.count(separator + " ")  # Prose has a space after each comma.
+    return "\n" in cell and separators >= max(width - 1, 1)
