@@ -1,11 +1,15 @@
 import os
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from helpers import QUICK, write_openl3_weights, write_tones
 from hypothesis import settings
 
+from asc_keras.weights import yamnet
+
+NOWHERE = "nowhere://"  # No test may reach for the published weights.
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 settings.register_profile("seeded", derandomize=True, max_examples=50, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -15,6 +19,7 @@ settings.load_profile("seeded")
 def _own_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("ASC_KERAS_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setattr("asc_keras.weights.yamnet.REMOTE", replace(yamnet.REMOTE, url=NOWHERE + yamnet.REMOTE.name))
         yield
 
 
@@ -35,6 +40,13 @@ def real_data():
     if not os.environ.get("ASC_KERAS_TEST_DATA"):
         pytest.skip("ASC_KERAS_TEST_DATA is unset")
     return Path(os.environ["ASC_KERAS_TEST_DATA"]).absolute()
+
+
+@pytest.fixture(scope="session")
+def yamnet_weights(real_data):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ASC_KERAS_WEIGHTS", str(real_data / "yamnet"))
+        yield real_data / "yamnet"
 
 
 @pytest.fixture(scope="session")

@@ -46,7 +46,7 @@ def report_page(
         record=record,
         size=size,
         settings=settings,
-        curves=plots.as_data_url(plots.training_curves(history, record["epoch"])),
+        curves=plots.as_data_url(plots.training_curves(history, record["epoch"])) if len(history) else None,
         epochs=len(history),
         **(_test_sections(tested) if tested else {"scores": None}),
     )

@@ -1,13 +1,16 @@
 """Which experiment a command means: the one named, the one that its folder holds, or the default."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from asc_keras.common.errors import abbreviate, argument
 from asc_keras.common.files import PathLike
 from asc_keras.common.messages import logger
 from asc_keras.config import Experiment, bundled, load_experiment
 from asc_keras.config.differences import FILLED_IN, INCIDENTAL, by_dotted_key, copy_settings, differences
 from asc_keras.config.loading import Overrides, bundled_ancestor
+from asc_keras.experiment.default import DEFAULT_RECIPE, default_recipe
 from asc_keras.runs import Run
 from asc_keras.runs.digests import settings_digest
 from asc_keras.runs.resuming import check_same_settings
@@ -36,19 +39,15 @@ def choose_experiment(
     overrides: Overrides,
     *,
     out: PathLike | None = None,
-    resumes: bool = False,
+    will_train: bool = False,
 ) -> ChosenExperiment:
-    """Return what to run. With `resumes`, a folder that holds a run of the same recipe keeps that run's settings."""
-    source = experiment
-    if source is None and out is not None and (earlier := _earlier_run(Run(out))):
-        source = _recipe_of(earlier) or earlier.settings
-    if source is None:
-        source = "small_data" if "data" in overrides else "demo"
+    """Return what to run. With `will_train`, a folder that holds a run of the same recipe keeps that run's settings."""
+    source = _unnamed_experiment(overrides, out, will_train=will_train) if experiment is None else experiment
     name = "experiment" if isinstance(source, Experiment) else Path(source).stem
     folder = Run(Path("runs", name) if out is None else out)
     settings, recipe_name = load_experiment(source, overrides), bundled_ancestor(source)
 
-    earlier = _earlier_run(folder) if resumes else None
+    earlier = _earlier_run(folder) if will_train else None
     if earlier and recipe_name and recipe_name == _recipe_of(earlier):
         recipe = load_experiment(recipe_name)
         is_users_file = source != recipe_name
@@ -57,6 +56,24 @@ def choose_experiment(
             stated = {*_keys_of(overrides), *_changed_keys(recipe, settings)}
             settings = _continued(earlier, settings, stated, is_repeat=earlier.path != folder.path)
     return ChosenExperiment(settings, recipe_name, folder)
+
+
+def _unnamed_experiment(overrides: Overrides, out: PathLike | None, *, will_train: bool) -> str | Experiment:
+    """Return the experiment of the folder's run, or of the run to start from, or else the default."""
+    if out is not None and (earlier := _earlier_run(Run(out))):
+        own_settings = earlier.settings
+        if earlier.path != Path(out):  # What one fold took from its training clips is not for the others.
+            own_settings = copy_settings(Experiment(), own_settings, _filled_in_by(earlier))
+        return _recipe_of(earlier) or own_settings
+    if "data" not in overrides:
+        return "demo"
+    start_from = overrides.get("training.start_from")
+    starting_run = _earlier_run(Run(start_from)) if isinstance(start_from, str | os.PathLike) else None
+    if starting_run and (recipe_name := _recipe_of(starting_run)):
+        return recipe_name
+    if out is None and _earlier_run(Run(Path("runs", DEFAULT_RECIPE))):
+        return DEFAULT_RECIPE
+    return default_recipe(overrides, will_train=will_train)
 
 
 def _earlier_run(folder: Run) -> Run | None:
@@ -89,10 +106,22 @@ def _continued(earlier: Run, asked: Experiment, stated: set[str], *, is_repeat: 
     changes = differences(earlier.settings, asked)
     check_same_settings(earlier, {key: changes[key] for key in changes if key in stated}, ignored=free)
 
-    # An option that the experiment leaves out has its default, which the run wrote down.
-    kept = [key for key, (_, value) in changes.items() if value is not None and key not in free]
+    kept = [f"{key} = {old}" for key, (old, new) in changes.items() if key not in free and not _is_left_open(key, new)]
     if kept:
-        example = f"{kept[0]} = {changes[kept[0]][0]}"
-        logger.warning(f"{earlier.path}: goes on with its own settings, such as {example}")
-    taken_from_asked = [*free, *stated.intersection(INCIDENTAL), *(FILLED_IN if is_repeat else ())]
+        remedy = f"for others, choose another {argument('out')}"
+        logger.warning(f"{earlier.path}: goes on with its own settings, such as {abbreviate(kept, 3)}; {remedy}")
+    taken_from_asked = [*free, *stated.intersection(INCIDENTAL), *(_filled_in_by(earlier) if is_repeat else ())]
     return copy_settings(asked, earlier.settings, taken_from_asked)
+
+
+def _is_left_open(key: str, value: object) -> bool:
+    """Whether the experiment leaves the key to the run, or to the default of a part, which the run writes down."""
+    is_option_of_part = key.startswith(("features.", "model.")) or key.count(".") > 1
+    return value is None and (key in FILLED_IN or is_option_of_part)
+
+
+def _filled_in_by(run: Run) -> list[str]:
+    """Return the keys that a run may have filled in for itself. Its epochs were given, unless its recipe has none."""
+    recipe_name = _recipe_of(run)
+    plans_epochs = run.record.format > 1 and recipe_name and load_experiment(recipe_name).training.epochs is None
+    return [key for key in FILLED_IN if plans_epochs or key != "training.epochs"]

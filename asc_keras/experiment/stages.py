@@ -37,7 +37,7 @@ def run(
 
     Args:
         experiment: A bundled experiment's name, a YAML file, or an `Experiment`. By default, the one whose run
-            `out` holds; or else the recommended recipe for `data`; or without data, `demo`.
+            `out` holds; or else `pretrained` (`small_data` where that cannot be used); or without data, `demo`.
         data: Class folders, a list file, or anything else that `datasets.load` reads.
         out: The run folder; by default `runs/<experiment>`.
         fold: The fold to test on. `"all"` makes a run `fold-K` for each fold, under one summary.
@@ -63,7 +63,7 @@ def run(
     all_folds = fold == "all"
     given = _with_arguments(overrides, data, None if fold == "all" else fold, final)
     with without_repeats():
-        chosen = choose_experiment(experiment, given, out=out, resumes=True)
+        chosen = choose_experiment(experiment, given, out=out, will_train=True)
         run_one = partial(_run_one, recipe_name=chosen.recipe_name, callbacks=callbacks)
         if all_folds or seeds > 1:
             run_repeats(chosen.settings, chosen.folder, run_one, all_folds=all_folds, seeds=seeds)

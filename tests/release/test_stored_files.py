@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 import asc_keras
+from asc_keras.experiment.choosing import choose_experiment
 
 pytestmark = pytest.mark.usefixtures("release")
 
@@ -98,3 +99,17 @@ def test_an_edit_to_a_runs_settings_is_noticed(folder, before, after):
     os.utime(Path(folder, "split.csv"), (1e9, 1e9))
     with pytest.raises(asc_keras.InputError, match="was edited after the run began"):
         asc_keras.run(settings, data="recordings", out=folder)
+
+
+def test_a_run_of_the_former_default_goes_on_and_can_be_started_from():
+    settings = Path("finished/experiment.yaml")
+    former = "Our best recipe for a few hundred recordings of your own; what `run --data` uses unless told otherwise"
+    settings.write_text(settings.read_text().replace("description: ''", f"description: {former}"))
+    for experiment in (None, "small_data"):
+        assert asc_keras.run(experiment, data="recordings", out="finished").scores == stored_json(
+            "finished/metrics.json"
+        )
+    with pytest.raises(asc_keras.InputError, match=r"training\.epochs = 6, not 500"):
+        asc_keras.run(data="recordings", out="finished", overrides={"training.epochs": 500})
+    chosen = choose_experiment(None, {"data": "recordings", "training.start_from": "finished"})
+    assert chosen.recipe_name == "small_data"

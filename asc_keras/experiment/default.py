@@ -1,0 +1,35 @@
+"""The recipe for data that comes without a named experiment."""
+
+from asc_keras import datasets
+from asc_keras.common.messages import logger
+from asc_keras.config import load_experiment
+from asc_keras.config.loading import Overrides
+from asc_keras.weights import yamnet
+
+DEFAULT_RECIPE = "pretrained"
+_FALLBACK_RECIPE = "small_data"
+
+
+def default_recipe(overrides: Overrides, *, will_train: bool) -> str:
+    """Return `pretrained`, or say why it cannot be used and return `small_data`.
+
+    Args:
+        overrides: They name the data.
+        will_train: Whether the weights are needed. If so, they are fetched now.
+    """
+    about_data = {key: overrides[key] for key in ("data", "unlabelled_class") if key in overrides}
+    settings = load_experiment(DEFAULT_RECIPE, about_data)
+    if settings.data is None:
+        return DEFAULT_RECIPE  # The missing data is reported where it is for any experiment.
+    clips = datasets.load(settings.data, unlabelled_class=settings.unlabelled_class)
+    high_hz = settings.features.options["fmax_hz"]
+    if datasets.sound_lies_above(clips, high_hz):
+        logger.warning(f"using {_FALLBACK_RECIPE}, since {DEFAULT_RECIPE} hears nothing above {high_hz:,} Hz")
+        return _FALLBACK_RECIPE
+    try:
+        if will_train:
+            yamnet.locate()
+    except yamnet.WeightsUnavailable as error:
+        logger.warning(f"using {_FALLBACK_RECIPE} in place of {DEFAULT_RECIPE}: {error}")
+        return _FALLBACK_RECIPE
+    return DEFAULT_RECIPE
