@@ -10,6 +10,7 @@ from asc_keras.config.schema import Experiment
 
 
 def digest(text: str) -> str:
+    """Return 32 hexadecimal digits that stand for the text."""
     return xxhash.xxh3_128_hexdigest(text.encode())
 
 

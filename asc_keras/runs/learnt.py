@@ -10,6 +10,7 @@ from asc_keras.runs.run import Run
 from asc_keras.runs.stored_files import RESTORE, read_table
 
 _INHERITED_COLUMNS = ("filename", "audio_hash", "features_hash", "label", "group")
+_IDENTIFYING_COLUMNS = ["audio_hash", "start", "end", "features_hash", "label", "group", "fold", "published"]
 
 
 def learnt_clips(run: Run) -> KnownClips:
@@ -33,5 +34,5 @@ def save_learnt_clips(run: Run, own: KnownClips, inherited: Sequence[KnownClips]
         run.inherited.unlink(missing_ok=True)
     known = KnownClips.concat([own, *inherited])
     # A teacher usually learnt from the student's own clips, and each is needed only once.
-    identifying = known.table.columns.intersection(["audio_hash", "start", "end", "features_hash", "label", "group"])
-    known.where(~known.table.duplicated(identifying).to_numpy()).save(run.learnt)
+    is_repeated = known.table.duplicated(_IDENTIFYING_COLUMNS)
+    known.where(~is_repeated).save(run.learnt)

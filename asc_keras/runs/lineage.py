@@ -7,6 +7,7 @@ from typing import Self
 
 from asc_keras.common.errors import InputError, error_context
 from asc_keras.common.hashes import content_hashes
+from asc_keras.common.parallel import results_or_raise
 from asc_keras.config import Experiment
 from asc_keras.overlap import KnownClips
 from asc_keras.runs.learnt import learnt_clips
@@ -37,8 +38,10 @@ class Lineage:
         teachers: list[Run | Path] = []
         with error_context("distillation.teachers"):
             for path in map(Path, settings.distillation.teachers):
-                is_table = path.is_file() and path.suffix not in _MODEL_SUFFIXES
-                teachers += [path] if is_table else _runs_at(path, settings.split.fold)
+                if path.is_file() and path.suffix not in _MODEL_SUFFIXES:
+                    teachers.append(path)
+                else:
+                    teachers.extend(_runs_at(path, settings.split.fold))
         return cls(starting_run, tuple(teachers))
 
     @property
@@ -48,8 +51,8 @@ class Lineage:
 
     @cached_property
     def learnt(self) -> dict[Run, KnownClips]:
-        """What each of `runs` learnt from."""
-        return {run: learnt_clips(run) for run in self.runs}
+        """What each of `runs` learnt from. A starting run that also teaches is read once."""
+        return {run: learnt_clips(run) for run in dict.fromkeys(self.runs)}
 
     def pretrained_weights(self) -> list[str]:
         """Return the names of the outside weights that the sources draw on."""
@@ -59,7 +62,7 @@ class Lineage:
         """Return a hash of each source's weights or logits, by which a replaced source is noticed."""
         tables = [teacher for teacher in self.teachers if isinstance(teacher, Path)]
         files = [*(run.keras_model for run in self.runs), *tables]
-        return [str(found) for found in content_hashes(files)]
+        return results_or_raise(content_hashes(files))
 
 
 def _runs_at(path: Path, fold: int | None) -> list[Run]:
@@ -71,4 +74,5 @@ def _runs_at(path: Path, fold: int | None) -> list[Run]:
     folder = Run(path)
     folder.check_finished()
     runs = folder.runs()
-    return [run for run in runs if run.settings.split.fold == fold] or runs
+    runs_of_fold = [run for run in runs if run.settings.split.fold == fold]
+    return runs_of_fold or runs

@@ -30,7 +30,8 @@ def check_folder(run: Run) -> None:
     """Refuse a path that is neither free nor a single run's folder."""
     if run.path.exists() and not run.path.is_dir():
         raise InputError(f"{run.path}: is a file; give a folder as {argument('out')}")
-    if not run.is_begun and (files := run.existing_files()):
+    files = run.existing_files()
+    if files and not run.is_begun:
         raise InputError(f"{run.path}: is no run but holds {files[0].name}; choose another {argument('out')}")
 
 
@@ -49,19 +50,20 @@ def saved_split(run: Run, listed: pd.DataFrame) -> pd.DataFrame:
         InputError: If they are not the run's clips, or the data now puts other clips in the test set.
     """
     saved = run.clips()
+    if (saved.device == "").all() and run.record.format == 1:
+        listed = listed.assign(device="")  # One file of another name made version 0.1.0 overlook every device.
     positions = _numbered_keys(listed).get_indexer(_numbered_keys(saved))
     if len(listed) != len(saved) or (positions < 0).any():
         raise holds_another_run(run, "other data")
     clips = listed.iloc[positions]
-    given_sides, saved_sides = clips.split.to_numpy(), saved.split.to_numpy()
+    given_sides = clips.split.to_numpy()
+    saved_sides = saved.split.to_numpy()
     is_on_both = (given_sides != "") & (saved_sides != "")
     if (is_on_both & ((given_sides == "test") != (saved_sides == "test"))).any():
         raise holds_another_run(run, "another split of the data")
     if run.record.settings is None:
         _check_format_1_is_unedited(run, saved, clips)
-    if "leakage_group" in saved:
-        clips = clips.assign(leakage_group=saved.leakage_group.astype(int).to_numpy())
-    return clips.assign(split=saved_sides)
+    return _with_division_of(saved, clips)
 
 
 def begin(run: Run, settings: Experiment, clips: pd.DataFrame, plugin_code: str) -> None:
@@ -79,6 +81,18 @@ def begin(run: Run, settings: Experiment, clips: pd.DataFrame, plugin_code: str)
     write_table(run.split, clips)
 
 
+def _with_division_of(saved: pd.DataFrame, clips: pd.DataFrame) -> pd.DataFrame:
+    """Return the clips with all that splitting wrote into the saved rows, which are in the same order."""
+    if "published" in saved:
+        published = saved.published.to_numpy()
+    else:  # Format 1 does not say. Sides that the run drew are not the publisher's.
+        published = clips.published.mask(clips.split == "", "").to_numpy()
+    clips = clips.assign(split=saved.split.to_numpy(), fold=saved.fold.to_numpy(), published=published)
+    if "leakage_group" in saved:
+        clips = clips.assign(leakage_group=saved.leakage_group.astype(int).to_numpy())
+    return clips
+
+
 def _numbered_keys(clips: pd.DataFrame) -> pd.Index:
     """Return a key for each clip that does not depend on its path. Identical copies are numbered."""
     keys = clip_keys(clips) + "\n" + clips.label + "\n" + clips.device
@@ -87,18 +101,29 @@ def _numbered_keys(clips: pd.DataFrame) -> pd.Index:
 
 def _check_format_1_is_unedited(run: Run, saved: pd.DataFrame, clips: pd.DataFrame) -> None:
     """Format 1 has its settings in `experiment.yaml` alone, so an edit shows only against the run's other files."""
-    settings = run.settings
-    is_edited = False
-    if run.keras_model.exists() and run.history.exists():
-        is_edited = len(run.read_history()) != settings.training.epochs
-    if run.tflite_model.exists():
-        card = ModelCard.from_bytes(tflite.metadata(tflite.read(run.tflite_model), ENTRY))
-        exported = Experiment.model_validate({"features": card.front_end.spec(), "clip_seconds": card.seconds})
-        changes = differences(settings, exported)
-        is_edited |= any(key.startswith(("features.", "clip_")) and None not in changes[key] for key in changes)
     # Another processor can give other features too, so those count only if the file was also saved later.
     is_saved_later = run.experiment.stat().st_mtime > run.split.stat().st_mtime + _CLOCK_SLACK_SECONDS
-    is_edited |= is_saved_later and not saved.features_hash.isin(clips.features_hash).any()
-    if is_edited:
+    has_other_features = is_saved_later and not saved.features_hash.isin(clips.features_hash).any()
+    if has_other_features or _contradicts_history(run) or _contradicts_exported_file(run):
         remedy = f"undo the edit, or choose another {argument('out')}"
         raise InputError(f"{run.experiment}: was edited after the run began; {remedy}")
+
+
+def _contradicts_history(run: Run) -> bool:
+    """Return whether the run has ended after another number of epochs than its settings state."""
+    if not run.keras_model.exists() or not run.history.exists():
+        return False
+    return len(run.read_history()) != run.settings.training.epochs
+
+
+def _contradicts_exported_file(run: Run) -> bool:
+    """Return whether the exported file has other features or another length than the settings state."""
+    if not run.tflite_model.exists():
+        return False
+    card = ModelCard.from_bytes(tflite.metadata(tflite.read(run.tflite_model), ENTRY))
+    exported = Experiment.model_validate({"features": card.front_end.spec(), "clip_seconds": card.seconds})
+    for key, values in differences(run.settings, exported).items():
+        is_in_file = key.startswith("features.") or key == "clip_seconds"
+        if is_in_file and None not in values:
+            return True
+    return False

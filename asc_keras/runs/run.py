@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +22,7 @@ from asc_keras.runs.stored_files import REMAKE, RESTORE
 ID_LENGTH = 12
 SUMMARY_FORMAT = 1
 _SCORE_KEYS = ("accuracy", "log_loss", "macro_log_loss")
-_SPLIT_COLUMNS = ("filename", "label", "device", "group", "split", "audio_hash", "features_hash")
+_SPLIT_COLUMNS = ("filename", "label", "device", "group", "fold", "split", "audio_hash", "features_hash")
 _HISTORY_COLUMNS = ("epoch", "learning_rate", "loss", "accuracy")
 
 
@@ -68,6 +67,12 @@ class Run:
     def __repr__(self) -> str:
         return f"Run({str(self.path)!r})"
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Run) and self.path == other.path
+
+    def __hash__(self) -> int:
+        return hash(self.path)
+
     @property
     def is_begun(self) -> bool:
         """Whether the folder holds a single run, finished or not."""
@@ -90,7 +95,7 @@ class Run:
         except ValidationError:
             raise stored_files.damaged(self.record_file, RESTORE) from None
 
-    @cached_property
+    @property
     def settings(self) -> Experiment:
         """The settings that the run was trained with, every option written out."""
         recorded = self.record.settings
@@ -124,7 +129,17 @@ class Run:
         return [self] if summary is None else [Run(self.path / name) for name in summary["runs"]]
 
     def clips(self, *sides: str) -> pd.DataFrame:
-        """Return the rows of `split.csv` on these sides, such as `"train"` and `"test"`, or without any, all rows."""
+        """Return rows of `split.csv`.
+
+        Args:
+            sides: Any of `"train"`, `"validation"` and `"test"`. Without any, the clips that were left out come too.
+
+        Returns:
+            The table of clips, with each one's `split`, `audio_hash` and `features_hash`.
+
+        Raises:
+            InputError: If the file no longer lists the clips that the run was begun with.
+        """
         clips = stored_files.read_table(self.split, _SPLIT_COLUMNS, RESTORE, numbers=("start", "end", "leakage_group"))
         if data_digest(clips) != self.record.identity.data:
             raise stored_files.damaged(self.split, RESTORE)
@@ -150,11 +165,11 @@ class Run:
     def write_record(self, record: RunRecord) -> None:
         """Replace `run.json`. Only the process that holds the lock may do so."""
         stored_files.write_json(self.record_file, record.model_dump(mode="json", by_alias=True, exclude_none=True))
-        vars(self).pop("settings", None)
 
     def update_record(self, **changes: Any) -> None:
         """Change some fields of the record."""
-        if unknown := set(changes) - set(RunRecord.model_fields):
+        unknown = set(changes) - set(RunRecord.model_fields)
+        if unknown:
             raise TypeError(f"a RunRecord has no field {unknown.pop()}")
         self.write_record(RunRecord.model_validate(dict(self.record) | changes))
 
@@ -175,5 +190,4 @@ class Run:
             raise InputError(f"{self.path}: is in use by another run; {remedy}") from None
         with lock:
             remove_unfinished(self.path)
-            vars(self).pop("settings", None)  # Another process may have written them in the meantime.
             yield

@@ -22,6 +22,7 @@ def damaged(path: Path, remedy: str) -> InputError:
 
 
 def write_json(path: Path, values: Any) -> None:
+    """Write plain values atomically, indented for people to read."""
     write_text(path, json.dumps(values, indent=2, ensure_ascii=False) + "\n")
 
 

@@ -168,3 +168,8 @@ def test_the_budget_is_checked_at_the_planned_sparsity(run):
 def test_no_epoch_ships_before_pruning_has_ended(run):
     pruned = run("pruned", split__validation_fraction=0.2, compression={"sparsity": 0.5, "pruning_ends": 0.6})
     assert pd.read_csv(pruned.history).validation_loss.notna().tolist() == [False] * 3 + [True] * 3
+
+
+def test_a_starting_run_that_also_teaches_is_read_once(quick_run):
+    sources = {"training.start_from": quick_run.path, "distillation.teachers": quick_run.path}
+    assert len(Lineage.of(load_experiment("trident_a", sources)).learnt) == 1

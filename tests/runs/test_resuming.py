@@ -9,8 +9,11 @@ from helpers import QUICK
 
 import asc_keras
 from asc_keras import CheckFailed, InputError, Run
+from asc_keras.common.tables import write_table
 from asc_keras.config import loading
 from asc_keras.experiment import finish
+from asc_keras.runs.digests import data_digest
+from asc_keras.runs.resuming import saved_split
 
 
 @pytest.fixture
@@ -141,3 +144,21 @@ def test_a_folder_given_as_the_experiment_is_recognised(quick_run, tones):
         asc_keras.run(tones)
     with pytest.raises(InputError, match=r"is a run folder, not an experiment; give .*experiment\.yaml"):
         asc_keras.run(quick_run)
+
+
+def test_a_resumed_run_keeps_the_folds_that_it_drew_over_a_published_set(copy):
+    saved = copy.clips().assign(fold=lambda clips: clips.split.map({"train": "1", "test": "2"}))
+    write_table(copy.split, saved)
+    resumed = saved_split(copy, saved.assign(split="", fold="", published="ESC"))
+    pd.testing.assert_frame_equal(resumed, saved, check_dtype=False)
+
+
+def test_a_released_run_resumes_although_its_devices_are_known_now(copy):
+    copy.update_record(format=1)
+    listed = copy.clips().assign(split="", device="a")
+    assert data_digest(saved_split(copy, listed)) == copy.record.identity.data
+
+
+def test_a_run_shows_settings_that_were_written_since_it_was_first_asked(copy):
+    Run(copy).write_settings(copy.settings.model_copy(update={"budget": "none"}))
+    assert copy.settings.budget == "none"
