@@ -9,7 +9,7 @@ from asc_keras.features.front_end import MAX_CLIP_SECONDS
 if TYPE_CHECKING:
     import keras
 
-_USUAL_SECONDS = 10
+USUAL_SECONDS = 10
 
 
 def input_shape_for(
@@ -29,7 +29,7 @@ def input_shape_for(
     if seconds is not None and not 0 < seconds <= MAX_CLIP_SECONDS:
         raise InputError(f"{argument('seconds')} is {seconds:g}; use more than 0 and at most {MAX_CLIP_SECONDS}")
     model_shape = tuple(model.inputs[0].shape[1:])
-    features_shape = (front_end or LogMel()).input_shape(seconds or default_seconds or _USUAL_SECONDS)
+    features_shape = (front_end or LogMel()).input_shape(seconds or default_seconds or USUAL_SECONDS)
     if seconds is not None and None not in model_shape and model_shape != features_shape:
         raise InputError(f"the model takes only {model_shape}; leave out {argument('seconds')}")
     return filled(model_shape, features_shape)

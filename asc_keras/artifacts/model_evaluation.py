@@ -11,6 +11,7 @@ from asc_keras.common.messages import logger
 from asc_keras.evaluation import Scores
 from asc_keras.overlap import KnownClips, is_tied, leakage_groups
 from asc_keras.runs import Run
+from asc_keras.runs.digests import clip_keys
 from asc_keras.runs.learnt import learnt_clips
 from asc_keras.store import ClipSet
 
@@ -38,34 +39,37 @@ def evaluate(
         (9, 1.0)
     """
     saved = SavedModel.open(model)
-    classifier, run = saved.classifier(), saved.run
+    classifier = saved.classifier()
     card = classifier.card
+    # The file says which run is its own, since it may have been copied into another's folder.
+    run = SavedModel.open(saved.tflite_file or saved).run
     if data is not None:
         unlabelled_class = run.settings.unlabelled_class if run else None
         listed = datasets.load(data, suffix=card.front_end.precomputed_suffix, unlabelled_class=unlabelled_class)
     elif run is not None:
-        data, listed = run.split, run.clips("train", "validation", "test")
+        data = run.split
+        listed = run.clips("train", "validation", "test")
     else:
         raise InputError(f"{saved.path}: its run cannot be found; pass {argument('data')} with the clips to score")
 
     with error_context(data):
         chosen = listed if include_training and fold is None else datasets.choose_test_clips(listed, fold)
-        if unknown := sorted(set(chosen.label) - set(card.labels)):
+        unknown = sorted(set(chosen.label) - set(card.labels))
+        if unknown:
             raise InputError(f"the model has no class {abbreviate(unknown)}; it knows {abbreviate(card.labels, 12)}")
     clips = _without_silence(ClipSet(chosen, card.front_end, card.seconds))
 
-    # A run checks its own test clips before it trains.
-    is_checked = run is not None and data == run.split and fold is None and run.learnt.exists()
     if run is None and not include_training:
         remedy = f"pass its run's split.csv as {argument('data')} to skip them"
         logger.warning(f"the run of {saved.path} cannot be found, so its training clips are not known; {remedy}")
-    elif run is not None and not include_training and not is_checked:
+    elif run is not None and not include_training:
         clips = _not_learnt_by(run, clips, listed)
     if not len(clips):
         remedy = f"give others, or pass {argument('include_training')}"
         raise InputError(f"{data}: {saved.path} was trained on all of these clips; {remedy}")
 
-    if absent := sorted(set(card.labels) - set(clips.table.label)):
+    absent = sorted(set(card.labels) - set(clips.table.label))
+    if absent:
         logger.warning(f"there are no clips of {abbreviate(absent)}, so the scores are over the other classes")
     return score_clips(classifier, clips)
 
@@ -81,14 +85,32 @@ def _without_silence(clips: ClipSet) -> ClipSet:
 
 
 def _not_learnt_by(run: Run, clips: ClipSet, listed: pd.DataFrame) -> ClipSet:
-    # A clip outside the test side may be the only one of its group that the run knows.
-    groups = set(clips.table.group) - {""}
-    siblings = listed[listed.group.isin(groups) & ~listed.index.isin(clips.table.index)]
+    """Return the clips that the run did not learn from, each with its `leakage_group`."""
+    learnt = learnt_clips(run)
+    groups_in_run = _groups_among_test_clips(run, clips.table)
     match_sound = run.settings.split.match_sound
+    if groups_in_run is not None:  # The run has judged their sound, and doing so again takes minutes on a large set.
+        match_sound = False
+        learnt = KnownClips(learnt.table)
+
+    # A clip outside the test side may be the only one of its group that the run knows.
+    group_names = set(clips.table.group) - {""}
+    siblings = listed[listed.group.isin(group_names) & ~listed.index.isin(clips.table.index)]
     known = KnownClips.of(clips.table, match_sound=match_sound)
     with_siblings = KnownClips.concat([known, KnownClips.of(siblings, match_sound=match_sound)])
-    is_learnt = is_tied(with_siblings, learnt_clips(run))[: len(clips)]
+    is_learnt = is_tied(with_siblings, learnt)[: len(clips)]
     if is_learnt.any():
         names = abbreviate(clips.table.filename[is_learnt], 3)
         logger.warning(f"leaving out {is_learnt.sum():,} clips whose sound or group the model was trained on: {names}")
-    return clips.with_table(clips.table.assign(leakage_group=leakage_groups(known))[~is_learnt])
+    groups = leakage_groups(known) if groups_in_run is None else groups_in_run
+    return clips.with_table(clips.table.assign(leakage_group=groups)[~is_learnt])
+
+
+def _groups_among_test_clips(run: Run, clips: pd.DataFrame) -> pd.Series | None:
+    """Return the leakage group that the run gave each clip, or None unless all are test clips that it checked."""
+    if run.record.format == 1:  # It drew its split without listening.
+        return None
+    tested = run.clips("test")
+    group_of_key = dict(zip(clip_keys(tested), tested.leakage_group, strict=True))
+    groups = clip_keys(clips).map(group_of_key)
+    return None if groups.isna().any() else groups.astype(int)

@@ -78,7 +78,8 @@ def export_model(
     out = Path(out)
     _check_target(out)
     saved = SavedModel.open(model)
-    card, run = saved.keras_card, saved.run
+    card = saved.keras_card
+    run = saved.run
     settings = run.settings if run else Experiment()
     precision = precision or settings.export.precision
     shape = input_shape_for(saved.keras_model, card.front_end if card else None, seconds)
@@ -96,6 +97,10 @@ def export_model(
     exported = write_tflite(saved.keras_model, card, out, precision, training, spare_macs=spare_macs)
     logger.info(f"{out}: {exported.file_bytes:,} B in {precision}")
     if precision != "int8" or test.empty:
+        return exported
+    if not all(Path(name).exists() for name in test.filename):
+        remedy = "call evaluate on it with the data"
+        logger.warning(f"{out}: is not scored, since some test clips have moved; {remedy}")
         return exported
     clips = ClipSet(test, card.front_end, card.seconds)
     return replace(
@@ -129,7 +134,7 @@ def _check_target(out: Path) -> None:
     if out.suffix != ".tflite":
         raise InputError(f"{out}: does not end in .tflite; give such a name as {argument('out')}")
     owner = Run(out.parent)
-    if out.name == owner.tflite_model.name and owner.is_begun:
+    if out.name.lower() == owner.tflite_model.name and owner.is_begun:  # Windows and macOS ignore case.
         raise InputError(f"{out}: is the file that a run's scores belong to; choose another {argument('out')}")
 
 
@@ -174,17 +179,19 @@ def _spread(clips: pd.DataFrame, most: int) -> pd.DataFrame:
 def _training_and_test_clips(
     run: Run | None, data: PathLike | None, front_end: FrontEnd
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Return the clips that may calibrate, and the test clips if all of them are in place."""
+    """Return the clips that may calibrate, and the test clips."""
     training = test = pd.DataFrame({"filename": []})
     if data:
         unlabelled_class = run.settings.unlabelled_class if run else None
         listed = datasets.load(data, suffix=front_end.precomputed_suffix, unlabelled_class=unlabelled_class)
         listed = datasets.given_split(listed)
-        training, test = listed[listed.split != "test"], listed[listed.split == "test"]
+        training = listed[listed.split != "test"]
+        test = listed[listed.split == "test"]
     if run:
-        test = run.clips("test")
-        training = _apart_from(test, training, run) if data else _still_in_place(run.clips("train", "validation"))
-    return training, test if all(Path(name).exists() for name in test.filename) else test[:0]
+        own = run.clips("train", "validation", "test")
+        test = own[own.split == "test"]
+        training = _apart_from(test, training, run) if data else _still_in_place(own[own.split != "test"])
+    return training, test
 
 
 def _still_in_place(clips: pd.DataFrame) -> pd.DataFrame:
@@ -198,7 +205,13 @@ def _still_in_place(clips: pd.DataFrame) -> pd.DataFrame:
 def _apart_from(test: pd.DataFrame, clips: pd.DataFrame, run: Run) -> pd.DataFrame:
     """Return enough of the clips to calibrate on, none of which is one of the run's test recordings."""
     candidates = _spread(clips, 4 * _CLIPS_TO_CALIBRATE_ON)  # Matching all of a large set would take minutes.
-    known, known_test = (
-        KnownClips.of(table, match_sound=run.settings.split.match_sound) for table in (candidates, test)
-    )
+    match_sound = run.settings.split.match_sound and not _are_of_one_published_set(candidates, test)
+    known = KnownClips.of(candidates, match_sound=match_sound)
+    known_test = KnownClips.of(test, match_sound=match_sound)
     return candidates[~is_tied(known, known_test)]
+
+
+def _are_of_one_published_set(one: pd.DataFrame, other: pd.DataFrame) -> bool:
+    """Sound does not tie the folds of a published set, so its thousands of test clips need not be decoded."""
+    publishers = set(KnownClips(one).table.published) | set(KnownClips(other).table.published)
+    return len(publishers) == 1 and publishers != {""}

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from asc_keras.artifacts.input_shape import input_shape_for
+from asc_keras.artifacts.input_shape import USUAL_SECONDS, input_shape_for
 from asc_keras.artifacts.saved_model import SavedModel
 from asc_keras.common.errors import InputError, argument, suggest
 from asc_keras.common.files import PathLike
@@ -16,6 +16,8 @@ from asc_keras.runtime import ModelCard
 
 if TYPE_CHECKING:
     import keras
+
+_USUAL_CLASSES = 10
 
 
 def size(
@@ -42,7 +44,8 @@ def size(
         >>> size("trident_resnet_a").bytes
         116626
     """
-    budget, path = budget_of(rules), Path(model)
+    budget = budget_of(rules)
+    path = Path(model)
     if not path.suffix and not path.is_dir():
         return _measure_by_name(str(model), budget, precision, seconds)
 
@@ -52,6 +55,8 @@ def size(
         remedy = f"leave out {argument('precision')} and {argument('seconds')}"
         raise InputError(f"{path}: has its precision and length fixed; {remedy}")
     needs_keras_model = saved.keras_file is not None and budget.normalization == "learnt"
+    if saved.tflite_file is not None and not saved.tflite_file.exists():  # The run missed its budget.
+        needs_keras_model = True
     if saved.tflite_file is not None and is_as_exported and not needs_keras_model:
         return _with_front_end(measure(saved.tflite_file, budget), saved.card)
     if saved.is_folder and is_as_exported and saved.run is not None:
@@ -86,7 +91,8 @@ def _with_front_end(measured: Complexity, card: ModelCard | None) -> Complexity:
     if card is None:
         return measured
     measured = replace(measured, seconds=measured.seconds or card.seconds)
-    network, per_frame = card.front_end.network, measure_front_end(card.front_end, measured.budget)
+    network = card.front_end.network
+    per_frame = measure_front_end(card.front_end, measured.budget)
     if network is None or per_frame is None:
         return measured
     frames = measured.input_shape[1]
@@ -94,19 +100,28 @@ def _with_front_end(measured: Complexity, card: ModelCard | None) -> Complexity:
 
 
 def _measure_by_name(name: str, budget: Budget, precision: Precision | None, seconds: float | None) -> Complexity:
-    """Measure a registered model on the front end of the first bundled experiment that uses it."""
-    from asc_keras.config import bundled, load_experiment
     from asc_keras.models import MODELS
 
     if name not in MODELS:
         raise InputError(f"{name}: is no run folder, model file or model's name; {suggest(name, MODELS)}")
-    users = [experiment for experiment in map(load_experiment, bundled()) if experiment.model.name == name]
-    front_end = front_end_from(users[0].features.model_dump()) if users else LogMel()
+    front_end = _usual_front_end(name)
     build = MODELS.bind(name, {})
     if all(parameter.default is not parameter.empty for parameter in inspect.signature(build).parameters.values()):
         model = build()
     else:
-        bands, _, channels = front_end.input_shape(10)
-        model = build((bands, None, channels), 10)
+        bands, _, channels = front_end.input_shape(USUAL_SECONDS)
+        model = build((bands, None, channels), _USUAL_CLASSES)
     shape = input_shape_for(model, front_end, seconds, budget.seconds)
     return replace(measure(model, budget, precision, shape), seconds=seconds)
+
+
+def _usual_front_end(model_name: str) -> FrontEnd:
+    """Return the front end of the first bundled experiment that trains the model on audio, or else log-mels."""
+    from asc_keras.config import bundled, load_experiment
+
+    for experiment in map(load_experiment, bundled()):
+        if experiment.model.name == model_name:
+            front_end = front_end_from(experiment.features.model_dump())
+            if front_end.takes_audio:  # The shape of arrays is known only from the data.
+                return front_end
+    return LogMel()

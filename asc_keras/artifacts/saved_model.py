@@ -41,16 +41,24 @@ class SavedModel:
 
     @classmethod
     def open(cls, model: "PathLike | Self") -> Self:
-        """Return the model of a run folder, a `.keras` file or a `.tflite` file."""
+        """Return the model of a run folder, a `.keras` file or a `.tflite` file. No file is read yet.
+
+        Raises:
+            InputError: If the path does not exist, or is a folder without a model of its own.
+        """
         if isinstance(model, cls):
             return model
         path = Path(model)
         if not path.exists():
             raise InputError(f"{path}: does not exist; give a run folder, a .keras file or a .tflite file")
         if path.is_dir():
-            keras_file = path / "model.keras"  # A run that missed its budget has this one alone.
-            return cls(path, keras_file, path / "model.tflite" if keras_file.exists() else exported_file_in(path))
-        return cls(path, path, None) if path.suffix == ".keras" else cls(path, None, path)
+            keras_file = path / "model.keras"
+            if keras_file.exists():  # A run that missed its budget has this one alone.
+                return cls(path, keras_file, path / "model.tflite")
+            return cls(path, keras_file, exported_file_in(path))
+        if path.suffix == ".keras":
+            return cls(path, keras_file=path, tflite_file=None)
+        return cls(path, keras_file=None, tflite_file=path)
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -102,7 +110,11 @@ class SavedModel:
         return beside if beside.is_begun and self._has_weights_of(beside) else None
 
     def classifier(self, **options: Any) -> Classifier:
-        """Return a `Classifier` with these options, of the exported file if there is one, or else the Keras model."""
+        """Return a `Classifier` of the exported file, or of the Keras model if a `.keras` file was given.
+
+        Args:
+            options: Those of `Classifier`, such as `min_confidence`.
+        """
         if self.tflite_file is not None:
             return Classifier(self.tflite_file, **options)
         if self.keras_card is None:
@@ -118,7 +130,8 @@ class SavedModel:
         original = run.keras_model if self.keras_file else run.tflite_model
         if not original.exists():
             return False
-        content, original_content = self.path.read_bytes(), original.read_bytes()
+        content = self.path.read_bytes()
+        original_content = original.read_bytes()
         if content == original_content:
             return True
         return self.tflite_file is not None and tflite.have_same_weights(content, original_content)
@@ -126,6 +139,12 @@ class SavedModel:
 
 def load_model(model: PathLike) -> "keras.Model":
     """Return the Keras model of a run folder or a `.keras` file. No code in the file runs.
+
+    Args:
+        model: A run folder or a `.keras` file.
+
+    Returns:
+        The float32 model, from features `(batch, bands, frames, channels)` to probabilities `(batch, classes)`.
 
     Example:
         >>> load_model("runs/a").output_shape

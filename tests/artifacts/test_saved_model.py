@@ -10,7 +10,8 @@ from helpers import tone, write_wav
 
 import asc_keras
 from asc_keras import InputError, Run, SavedModel
-from asc_keras.artifacts import export_model
+from asc_keras.artifacts import export_model, size
+from asc_keras.common.tables import write_table
 
 
 @pytest.fixture(scope="module")
@@ -87,3 +88,34 @@ def test_a_group_that_spans_two_labels_is_known_under_both(quick_yaml, tmp_path)
     run = asc_keras.run(quick_yaml, data=training, out=tmp_path / "run", overrides={"training.epochs": 1})
     later = write_list("second", [("b", "farm", "test"), ("b", "coast", "test")])
     assert asc_keras.evaluate(run, later)["clips"] == 1
+
+
+def test_a_file_copied_over_another_runs_own_is_scored_on_its_own_split(quick_run, outings_run, tmp_path):
+    other = Run(shutil.copytree(outings_run, tmp_path / "other"))
+    shutil.copy(quick_run.tflite_model, other.tflite_model)
+    assert asc_keras.evaluate(other)["confusion"] == quick_run.scores["confusion"]
+
+
+def test_a_runs_own_test_clips_are_not_matched_by_sound_again(quick_run, tmp_path, empty_cache):
+    quick_run.clips()[["filename", "label", "split"]].to_csv(tmp_path / "list.csv", index=False)
+    scores = asc_keras.evaluate(quick_run, tmp_path / "list.csv")
+    assert (scores["clips"], scores["interval"]) == (9, pytest.approx(quick_run.scores["interval"]))
+    assert not (empty_cache / "fingerprints-v1").exists()
+
+
+def test_a_test_file_that_was_replaced_by_a_training_clip_is_left_out(quick_run, tmp_path):
+    run = Run(shutil.copytree(quick_run, tmp_path / "run"))
+    clips = run.clips()
+    clips.loc[run.clips("test").index[0], "filename"] = shutil.copy(run.clips("train").filename.iloc[0], tmp_path)
+    write_table(run.split, clips)
+    assert asc_keras.evaluate(run)["clips"] == 8
+
+
+def test_a_run_that_missed_its_budget_can_be_measured(quick_run, tmp_path):
+    run = Run(shutil.copytree(quick_run, tmp_path / "run"))
+    run.tflite_model.unlink()
+    assert size(run).bytes == run.record.bytes
+
+
+def test_a_model_for_arrays_is_measured_by_name():
+    assert size("frame_cnn").input_shape[0] == 64
