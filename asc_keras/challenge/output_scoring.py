@@ -2,12 +2,11 @@
 
 from pathlib import Path
 
-import pandas as pd
-
 from asc_keras import datasets
 from asc_keras.common.errors import error_context
 from asc_keras.common.files import PathLike
 from asc_keras.evaluation import Scores, read_output, score
+from asc_keras.overlap import KnownClips, leakage_groups
 
 
 def score_output(output: PathLike, reference: PathLike) -> Scores:
@@ -28,6 +27,6 @@ def score_output(output: PathLike, reference: PathLike) -> Scores:
     with error_context(reference):
         clips = datasets.choose_test_clips(listed)
     answers = read_output(Path(output), clips)
-    groups = pd.factorize(clips.group)[0]
+    groups = leakage_groups(KnownClips(clips), across_published_folds=True)
     with error_context(output):
         return score(clips.label, answers.probabilities, answers.labels, clips.device, groups, stated=answers.stated)

@@ -8,6 +8,8 @@ import xxhash
 
 
 class PublishedResult(NamedTuple):
+    """A system's scores and size, with None for what was not published. The accuracy is from 0 to 1."""
+
     name: str
     log_loss: float | None
     accuracy: float

@@ -59,7 +59,8 @@ def submit(
     Returns:
         The paths of the output file and, for 2020 and 2021, of the system's description.
     """
-    model, run = SavedModel.open(run), Run(run)
+    model = SavedModel.open(run)
+    run = Run(run)
     run.check_finished()
     classifier = model.classifier()
     is_task_1b = classifier.labels == _LABELS_OF_TASK_1B
@@ -73,7 +74,8 @@ def submit(
     label = label or _default_label(people, task)
     _check_label(label, task)
     folder = Path(out, "task1", label)
-    output_file, meta_file = folder / f"{label}.output.csv", folder / f"{label}.meta.yaml"
+    output_file = folder / f"{label}.output.csv"
+    meta_file = folder / f"{label}.meta.yaml"
     if output_file.exists() or meta_file.exists():
         remedy = f"choose another {argument('label')} or {argument('out')}"
         raise InputError(f"{folder}: holds a submission already; {remedy}")

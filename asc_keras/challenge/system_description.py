@@ -11,6 +11,8 @@ from asc_keras.runs import Run
 
 
 class Author(NamedTuple):
+    """One of a submission's authors. The empty one is a form to fill in."""
+
     lastname: str = ""
     firstname: str = ""
     email: str = ""
@@ -31,7 +33,8 @@ def describe_system(
 ) -> dict[str, Any]:
     """Return the content of the file for `run`, with the development scores of `tested`."""
     scores = _development_scores(run, tested)
-    settings, record = run.settings, run.record
+    settings = run.settings
+    record = run.record
     results = {"overall": _result(scores), "class_wise": _results_by_name(scores["classes"])}
     if task != "task1b":
         results["device_wise"] = _results_by_name(scores["devices"])

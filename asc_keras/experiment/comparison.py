@@ -44,9 +44,11 @@ def compare(runs: Sequence[PathLike], *, plot: PathLike | None = None) -> list[S
         >>> [(row["name"], row["accuracy"]) for row in compare(["runs/a"])]
         [('runs/a', 1.0)]
     """
+    if not runs:
+        raise InputError(f"{argument('runs', 'RUN')} is empty; give at least one run folder")
     folders = [Run(path) for path in runs]
     systems = [_row_of_run(folder) for folder in folders]
-    first_test, *other_tests = (pd.concat([run.clips("test") for run in folder.runs()]) for folder in folders)
+    first_test, *other_tests = map(_test_clips, folders)
     if all(_are_same_clips(first_test, test) for test in other_tests):
         systems += map(_row_of_publication, results_published_on(first_test.filename))
     else:
@@ -82,11 +84,26 @@ def run_and_compare(experiments: Sequence[PathLike], *, out: PathLike | None = N
     return compare([run(experiment, out=folder, **options) for folder, experiment in experiments_by_folder.items()])
 
 
+def _test_clips(folder: Run) -> pd.DataFrame:
+    return pd.concat([run.clips("test") for run in folder.runs()])
+
+
 def _are_same_clips(one: pd.DataFrame, other: pd.DataFrame) -> bool:
-    """Whether each clip of either table is in the other too. Sharing a group is not enough."""
-    first, second = (KnownClips(table.assign(group="")) for table in (one, other))
-    found_in_second, found_in_first = overlaps(first, second)["clip"], overlaps(second, first)["clip"]
-    return found_in_second.nunique() == len(first) and found_in_first.nunique() == len(second)
+    """Return whether each clip of either table is in the other too. Sharing a group is not enough."""
+    first = KnownClips(one.assign(group=""))
+    second = KnownClips(other.assign(group=""))
+    return _times_of(first) == _times_of(second) and _are_all_among(first, second) and _are_all_among(second, first)
+
+
+def _times_of(clips: KnownClips) -> set[tuple[float, float]]:
+    """Return the starts and ends of the stretches, since `overlaps` ties all the stretches of one file."""
+    times = clips.table[["start", "end"]].fillna(-1)
+    return set(times.itertuples(index=False, name=None))
+
+
+def _are_all_among(clips: KnownClips, others: KnownClips) -> bool:
+    found = overlaps(clips, others, across_published_folds=True)["clip"]
+    return found.nunique() == len(clips)
 
 
 def _row_of_run(folder: Run) -> System:
@@ -94,7 +111,8 @@ def _row_of_run(folder: Run) -> System:
     scores = folder.scores
     if scores is None:
         raise InputError(f"{folder.path}: holds no scores; give a run that has test clips")
-    runs, spread = folder.runs(), scores.get("standard_deviation")
+    runs = folder.runs()
+    spread = scores.get("standard_deviation")
     record = runs[0].record
     return System(
         name=str(folder.path),

@@ -1,5 +1,7 @@
 """An experiment's clips: listed, chosen and split."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -19,16 +21,19 @@ def front_end_of(settings: Experiment) -> FrontEnd:
     return FRONT_ENDS.bind(settings.features.name, options)()
 
 
+def list_clips(settings: Experiment, front_end: FrontEnd) -> pd.DataFrame:
+    """Return every clip of the experiment's data, in the kind of file that the front end reads."""
+    if settings.data is None:
+        raise InputError(f"data is missing; pass {argument('data')} with class folders, a list file or a data set")
+    return datasets.load(settings.data, suffix=front_end.precomputed_suffix, unlabelled_class=settings.unlabelled_class)
+
+
 def load_data(settings: Experiment) -> tuple[pd.DataFrame, FrontEnd]:
     """Return every clip of the experiment's data, and its front end, ready to extract them."""
     front_end = front_end_of(settings)
     for message in front_end.warnings():
         warn(f"features: {message}")
-    if settings.data is None:
-        raise InputError(f"data is missing; pass {argument('data')} with class folders, a list file or a data set")
-    table = datasets.load(
-        settings.data, suffix=front_end.precomputed_suffix, unlabelled_class=settings.unlabelled_class
-    )
+    table = list_clips(settings, front_end)
     return table, front_end.for_data(table.filename.tolist()).ready()
 
 
@@ -68,7 +73,8 @@ def split_clips(settings: Experiment, clips: ClipSet, lineage: Lineage) -> pd.Da
         used = datasets.split(audible, **_split_options(settings), match_sound=match_sound)
     if lineage.starting_run is not None:
         is_drawn = settings.split.fold is None and (audible.split == "").all()
-        used = _with_sides_of_starting_run(used, lineage, is_drawn=bool(is_drawn), match_sound=match_sound)
+        if is_drawn or (used.split == "validation").any():  # Given test clips stay, and are checked before training.
+            used = _with_sides_of_starting_run(used, lineage, is_drawn=bool(is_drawn), match_sound=match_sound)
     left_out = clips.table.drop(used.index).assign(split="", leakage_group=-1)
     return pd.concat([used, left_out]).sort_index() if len(left_out) else used
 
@@ -86,7 +92,7 @@ def survey(clips: ClipSet, *, show_overlaps: bool = False, match_sound: bool = F
     )
 
 
-def _split_options(settings: Experiment) -> dict:
+def _split_options(settings: Experiment) -> dict[str, Any]:
     options = settings.split.model_dump(include={"fold", "folds", "test_fraction", "validation_fraction", "seed"})
     if settings.split.final:
         options["validation_fraction"] = 0
@@ -109,8 +115,9 @@ def _with_sides_of_starting_run(
     assert earlier is not None
     known = KnownClips.of(clips, match_sound=match_sound)
     was_learnt = is_tied(known, lineage.learnt[earlier])
-    was_validated = is_tied(known, KnownClips(earlier.clips("validation")))
-    was_tested = is_tied(known, KnownClips(earlier.clips("test")))
+    held_out = earlier.clips("validation", "test")
+    was_validated = is_tied(known, KnownClips(held_out[held_out.split == "validation"]))
+    was_tested = is_tied(known, KnownClips(held_out[held_out.split == "test"]))
 
     sides = clips.split.to_numpy(dtype=object, copy=True)
     sides[was_learnt & ~was_validated & (sides == "validation")] = "train"

@@ -7,7 +7,7 @@ from asc_keras import datasets
 from asc_keras.common.errors import InputError, argument
 from asc_keras.common.messages import logger
 from asc_keras.config import Experiment, load_experiment
-from asc_keras.experiment.data import load_data
+from asc_keras.experiment.data import front_end_of, list_clips
 from asc_keras.runs import Run
 from asc_keras.runs.summary import check_folder_for_summary, write_summary
 
@@ -39,11 +39,15 @@ def run_repeats(
 def _settings_by_name(settings: Experiment, all_folds: bool, seeds: int) -> dict[str, Experiment]:
     folds: Sequence[int | None] = [settings.split.fold]
     if all_folds:
-        folds = datasets.folds(load_data(settings)[0], settings.split.folds)
+        clips = list_clips(settings, front_end_of(settings))
+        folds = datasets.folds(clips, settings.split.folds)
     plan = {}
     for seed in range(settings.seed, settings.seed + seeds):
         for fold in folds:
-            steps = [f"seed-{seed}"] if seeds > 1 else []
-            steps += [f"fold-{fold}"] if all_folds else []
+            steps = []
+            if seeds > 1:
+                steps.append(f"seed-{seed}")
+            if all_folds:
+                steps.append(f"fold-{fold}")
             plan["/".join(steps)] = load_experiment(settings, {"seed": seed, "split.fold": fold})
     return plan
