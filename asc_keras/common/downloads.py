@@ -133,10 +133,10 @@ def _matches(path: Path, checksum: str | None) -> bool:
     if checksum is None:
         return True
     algorithm, _, expected = checksum.partition(":")
-    if algorithm == "git":
-        git_header = b"blob %d\0" % path.stat().st_size
-        digest = hashlib.new("sha1", git_header)
-    else:
-        digest = hashlib.new(algorithm)
+    header = b""
+    if algorithm == "git":  # Git hashes a file's size along with its content.
+        algorithm = "sha1"
+        header = b"blob %d\0" % path.stat().st_size
+    digest = hashlib.new(algorithm, header)
     with path.open("rb") as file:
         return hashlib.file_digest(file, lambda: digest).hexdigest() == expected
