@@ -146,8 +146,8 @@ class Run:
         return clips[clips.split.isin(sides)] if sides else clips
 
     def read_history(self) -> pd.DataFrame:
-        """Return the rows of `history.csv`, one for each epoch, as numbers."""
-        history = stored_files.read_table(self.history, _HISTORY_COLUMNS, REMAKE)
+        """Return the rows of `history.csv`, one for each epoch, as numbers. A run without epochs has none."""
+        history = stored_files.read_table(self.history, _HISTORY_COLUMNS, REMAKE, may_be_empty=True)
         try:
             return history.replace("", "nan").astype(float)
         except ValueError:

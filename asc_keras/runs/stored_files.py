@@ -49,7 +49,9 @@ def read_versioned_json(path: Path, newest_format: int, remedy: str) -> dict[str
     return values
 
 
-def read_table(path: Path, columns: Collection[str], remedy: str, *, numbers: Collection[str] = ()) -> pd.DataFrame:
+def read_table(
+    path: Path, columns: Collection[str], remedy: str, *, numbers: Collection[str] = (), may_be_empty: bool = False
+) -> pd.DataFrame:
     """Return the rows of a CSV file that must have these columns. Cells are text, except in `numbers`."""
     text = read_text(path)
     try:
@@ -60,6 +62,7 @@ def read_table(path: Path, columns: Collection[str], remedy: str, *, numbers: Co
             table[name] = table[name].replace("", "nan").astype(float)
     except ValueError:  # The errors of pandas' parser are ValueErrors too.
         raise damaged(path, remedy) from None
-    if table.empty or not set(columns) <= set(table.columns):
+    lacks_rows = table.empty and not may_be_empty
+    if lacks_rows or not set(columns) <= set(table.columns):
         raise damaged(path, remedy)
     return table

@@ -162,3 +162,12 @@ def test_a_released_run_resumes_although_its_devices_are_known_now(copy):
 def test_a_run_shows_settings_that_were_written_since_it_was_first_asked(copy):
     Run(copy).write_settings(copy.settings.model_copy(update={"budget": "none"}))
     assert copy.settings.budget == "none"
+
+
+def test_a_history_may_have_no_epochs_but_must_have_its_header(tmp_path):
+    run = Run(tmp_path)
+    run.history.write_text("epoch,learning_rate,loss,accuracy,seconds\n")
+    assert run.read_history().empty
+    run.history.write_text("")
+    with pytest.raises(InputError, match=r"history\.csv: is empty"):
+        run.read_history()
