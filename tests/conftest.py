@@ -78,7 +78,7 @@ def cli(capfd):
     def call(*arguments):
         capfd.readouterr()
         try:
-            status = main([str(each) for each in arguments])
+            status = main([str(argument) for argument in arguments])
         except SystemExit as error:
             status = error.code
         return status, *capfd.readouterr()

@@ -75,8 +75,8 @@ def write_openl3_weights(path, seed=0, with_spectrogram_layer=False):
         for name, arrays in layers.items():
             group, names = file.create_group(name), [f"{name}/{'zyxw'[n]}:0" for n in range(len(arrays))]
             group.attrs["weight_names"] = np.array(names, "S")
-            for each, array in zip(names, arrays, strict=True):
-                group[each] = np.float32(array)
+            for weight_name, array in zip(names, arrays, strict=True):
+                group[weight_name] = np.float32(array)
     return path
 
 

@@ -84,7 +84,10 @@ def measure_front_end(front_end: FrontEnd, budget: Budget) -> Complexity | None:
     """Return the cost of the front end's network for one frame, or None if it has no network."""
     if front_end.network is None:
         return None
-    return measure(front_end.network.build(trained=False), budget, "float16")
+    from asc_keras.training import keeping_random_state
+
+    with keeping_random_state():
+        return measure(front_end.network.build(trained=False), budget, "float16")
 
 
 def _with_front_end(measured: Complexity, card: ModelCard | None) -> Complexity:
@@ -101,16 +104,17 @@ def _with_front_end(measured: Complexity, card: ModelCard | None) -> Complexity:
 
 def _measure_by_name(name: str, budget: Budget, precision: Precision | None, seconds: float | None) -> Complexity:
     from asc_keras.models import MODELS
+    from asc_keras.training import keeping_random_state
 
     if name not in MODELS:
         raise InputError(f"{name}: is no run folder, model file or model's name; {suggest(name, MODELS)}")
     front_end = _usual_front_end(name)
     build = MODELS.bind(name, {})
-    if all(parameter.default is not parameter.empty for parameter in inspect.signature(build).parameters.values()):
-        model = build()
-    else:
-        bands, _, channels = front_end.input_shape(USUAL_SECONDS)
-        model = build((bands, None, channels), _USUAL_CLASSES)
+    parameters = inspect.signature(build).parameters.values()
+    needs_arguments = any(parameter.default is parameter.empty for parameter in parameters)
+    bands, _, channels = front_end.input_shape(USUAL_SECONDS)
+    with keeping_random_state():
+        model = build((bands, None, channels), _USUAL_CLASSES) if needs_arguments else build()
     shape = input_shape_for(model, front_end, seconds, budget.seconds)
     return replace(measure(model, budget, precision, shape), seconds=seconds)
 

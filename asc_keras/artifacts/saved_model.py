@@ -92,8 +92,10 @@ class SavedModel:
         """The Keras model, loaded in safe mode so that no code in the file runs. This loads TensorFlow."""
         path = self._required_keras_file()
         from asc_keras.export import load_keras
+        from asc_keras.training import keeping_random_state
 
-        return load_keras(path)
+        with keeping_random_state():  # Building a layer draws its first weights.
+            return load_keras(path)
 
     @cached_property
     def run(self) -> "Run | None":

@@ -44,12 +44,12 @@ def test_the_report_is_self_contained_shows_the_mistakes_and_keeps_labels_as_tex
     assert not page.tags & {"em", "script", "link"}
     assert f"{run.scores['accuracy']:.1%}" in page.texts
     assert (
-        sorted(each.partition(";")[0] for each in page.sources)
+        sorted(source.partition(";")[0] for source in page.sources)
         == ["data:image/jpeg"] * wrong + ["data:image/svg+xml"] * 2
     )
     events = [
-        tf.compat.v1.Event.FromString(each.numpy())
-        for each in tf.data.TFRecordDataset(list(map(str, run.path.glob("tensorboard/*"))))
+        tf.compat.v1.Event.FromString(event.numpy())
+        for event in tf.data.TFRecordDataset(list(map(str, run.path.glob("tensorboard/*"))))
     ]
     logged = {value.tag: value.simple_value for event in events for value in event.summary.value}
     assert logged["loss"] == pytest.approx(pd.read_csv(run.history).loss[0])
@@ -63,7 +63,7 @@ def test_seeds_repeat_a_run_on_one_split_and_compare_shows_their_spread(
     with pytest.raises(InputError, match="other folds or seeds"):
         asc_keras.run(quick_yaml, data=tones, out=both, seeds=2, overrides={"seed": 7})
     assert first.split.read_text() == second.split.read_text()
-    losses = [each.scores["log_loss"] for each in (first, second)]
+    losses = [run.scores["log_loss"] for run in (first, second)]
     assert both.scores["standard_deviation"]["log_loss"] == pytest.approx(np.std(losses, ddof=1)) != 0
     rows = json.loads(cli("compare", both.path, quick_run.path, "--json", "--plot", tmp_path / "a.svg")[1])
     assert [(row["runs"], row["published"]) for row in rows] == [(2, False), (1, False)]

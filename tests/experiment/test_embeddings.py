@@ -89,4 +89,4 @@ def test_the_baseline_learns_from_the_packages_files_without_any_weights(tmp_pat
     }
     run = asc_keras.run("dcase2020_baseline", data=tmp_path / "data", out=tmp_path / "run", overrides=overrides)
     assert run.scores["accuracy"] == 1
-    assert [each.label for _, each in Classifier(run).predict_all([tmp_path / "data/b"])] == ["b"] * 10
+    assert [answer.label for _, answer in Classifier(run).predict_all([tmp_path / "data/b"])] == ["b"] * 10

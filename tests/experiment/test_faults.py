@@ -61,7 +61,7 @@ def test_two_runs_cannot_share_a_folder(quick_yaml, tones, tmp_path):
 def test_processes_share_a_cache_and_shards_cover_the_data(cli, quick_yaml, tones):
     command = [sys.executable, "-m", "asc_keras", "features", quick_yaml, "--data", tones, "--json", "--shard"]
     processes = [subprocess.Popen([*command, shard], stdout=subprocess.PIPE) for shard in ("1/2", "2/2", "1/2")]
-    assert [json.loads(each.communicate()[0])["clips"] for each in processes] == [22, 23, 22]
+    assert [json.loads(process.communicate()[0])["clips"] for process in processes] == [22, 23, 22]
     assert json.loads(cli("features", quick_yaml, "--data", tones, "--json")[1])["extracted"] == 0
 
 

@@ -25,6 +25,7 @@ def test_a_silenced_run_says_nothing_and_leaves_random_numbers_and_streams_alone
     np.random.seed(5)  # noqa: NPY002
     with caplog.at_level(logging.ERROR, "asc_keras"):
         run = asc_keras.run(experiment, data=tones, out=tmp_path)
+    asc_keras.load_model(run)
     assert random.random() == random.Random(5).random()
     assert np.random.random() == np.random.RandomState(5).random()  # noqa: NPY002
     assert (sys.stdout, sys.stderr) == streams

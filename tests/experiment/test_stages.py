@@ -111,9 +111,9 @@ def test_data_without_folds_is_cross_validated(cli, quick_yaml, tones, tmp_path)
     status, out, _ = cli("run", quick_yaml, "--data", tones, "--out", tmp_path, "--fold", "all", *options)
     folds = [asc_keras.Run(tmp_path / f"fold-{number}") for number in (1, 2)]
     assert (status, out.splitlines()[-1].split()[:2]) == (0, ["standard", "deviation"])
-    assert sorted(pd.concat([each.clips("test") for each in folds]).filename) == sorted(datasets.load(tones).filename)
+    assert sorted(pd.concat([fold.clips("test") for fold in folds]).filename) == sorted(datasets.load(tones).filename)
     summary = json.loads((tmp_path / "summary.json").read_text())
-    assert summary["log_loss"] == pytest.approx(np.mean([each.scores["log_loss"] for each in folds]))
+    assert summary["log_loss"] == pytest.approx(np.mean([fold.scores["log_loss"] for fold in folds]))
 
 
 def test_an_int8_waveform_run_scores_that_file_beside_the_float_model(quick_yaml, tmp_path):

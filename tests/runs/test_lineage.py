@@ -65,7 +65,7 @@ def test_each_fold_is_taught_by_the_teacher_of_its_own_fold(tones, quick_yaml, t
 def test_teachers_logits_are_averaged_and_found_by_file_name(quick_run, tmp_path):
     clips = quick_run.clips("test")
     own = np.log(
-        [list(asc_keras.Classifier(quick_run).predict(each).probabilities.values()) for each in clips.filename]
+        [list(asc_keras.Classifier(quick_run).predict(name).probabilities.values()) for name in clips.filename]
     )
     np.testing.assert_allclose(logits_of(quick_run.path, clips), own, atol=0.05)
     np.testing.assert_allclose(logits_of([quick_run.path, quick_run.predictions], clips[::-2]), own[::-2], atol=0.05)
@@ -111,7 +111,7 @@ def test_fine_tuning_on_a_new_class_keeps_the_old_weights_and_the_old_test_clips
     start = Run(shutil.copytree(quick_run, tmp_path / "start"))
     start.update_record(pretrained=["ImageNet"])
     tuned = run("tuned", data=more, training={"start_from": start.path, "epochs": 1, "learning_rate": 1e-9})
-    old, new = (asc_keras.load_model(each).get_layer("classes").pointwise.kernel.numpy() for each in (start, tuned))
+    old, new = (asc_keras.load_model(folder).get_layer("classes").pointwise.kernel.numpy() for folder in (start, tuned))
     np.testing.assert_allclose(new[..., [0, 2, 3]], old, atol=1e-6)
     test = tuned.clips("test")
     assert set(test.audio_hash[test.label != "A new one"]) == set(start.clips("test").audio_hash)
@@ -150,7 +150,7 @@ def test_one_device_is_fine_tuned_for_int8_and_pruned(run, quick_run, tmp_path):
     assert set(tuned.clips("train", "test").device) == {"b"}
     assert tuned.scores["accuracy"] == 1
     assert not len(tuned.clips("validation"))  # The first run learnt from all of them.
-    before, after = (asc_keras.load_model(each).get_layer("head") for each in (quick_run, tuned))
+    before, after = (asc_keras.load_model(folder).get_layer("head") for folder in (quick_run, tuned))
     np.testing.assert_array_equal(after.norm.moving_mean, before.norm.moving_mean)
     kernel = after.pointwise.kernel.numpy()[0, 0]
     assert 0.25 <= (kernel == 0).mean() < 0.27

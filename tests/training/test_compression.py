@@ -30,7 +30,7 @@ def fit(model, **options):
 
 
 def zeros(model):
-    return [round(float((each == 0).mean()), 2) for each in model.get_weights() if each.ndim > 1]
+    return [round(float((weight == 0).mean()), 2) for weight in model.get_weights() if weight.ndim > 1]
 
 
 def test_sparsity_rises_as_the_published_cubic():
@@ -77,7 +77,7 @@ def test_aware_training_moves_every_weight_but_no_statistic():
     history = fit(QuantizationAware(model), epochs=6, shuffle=False).history["loss"]
     assert history[-1] < history[0]
     assert [not np.array_equal(*pair) for pair in zip(before, model.get_weights(), strict=True)] == [
-        each.trainable for each in model.weights
+        weight.trainable for weight in model.weights
     ]
 
 
@@ -87,7 +87,7 @@ def test_the_file_holds_the_very_codes_that_were_trained_for(tmp_path):
     round_kernels(model)
     export.to_tflite(model, tmp_path / "m.tflite", "int8", examples=noise(8, 9, 9, 2))
     operators = tflite.parse((tmp_path / "m.tflite").read_bytes()).operators
-    stored = [each.inputs[1].values for each in operators if each.kind == "CONV_2D"]
+    stored = [operator.inputs[1].values for operator in operators if operator.kind == "CONV_2D"]
     for codes, layer in zip(stored, (model.layers[0], model.layers[-1]), strict=True):
         kernel = layer.kernel.numpy()
         np.testing.assert_allclose(np.moveaxis(codes, 0, -1), kernel / abs(kernel).max((0, 1, 2)) * 127, atol=1e-3)
@@ -95,7 +95,7 @@ def test_the_file_holds_the_very_codes_that_were_trained_for(tmp_path):
 
 def test_the_distillation_loss_is_scipys_divergence_averaged_over_classes():
     student, teacher, on_labels = noise(4, 10) * 5, noise(4, 10, seed=1) * 5, noise(4)
-    divergence = scipy.special.rel_entr(*(scipy.special.softmax(each / 2, 1) for each in (teacher, student)))
+    divergence = scipy.special.rel_entr(*(scipy.special.softmax(logits / 2, 1) for logits in (teacher, student)))
     hook, outputs = Distillation(teacher), {"probabilities": scipy.special.softmax(student, 1)}
     ours = hook.adjust_losses(on_labels, {"soft_targets": hook.soft_targets}, outputs)
     np.testing.assert_allclose(ours, 0.02 * on_labels + 0.98 * 4 * divergence.mean(axis=1), atol=1e-5)

@@ -17,7 +17,7 @@ import files
 import training
 from harness import Bench
 
-PARTS = {each.__name__: each.rows for each in (features, training, files, deployment, commands)}
+PARTS = {part.__name__: part.rows for part in (features, training, files, deployment, commands)}
 
 
 def main() -> None:

@@ -74,7 +74,7 @@ def plain_predictor(bench: Bench) -> Callable[[Path], np.ndarray]:
     def predict(path: Path) -> np.ndarray:
         samples = librosa.load(path, sr=44100)[0]
         clips = np.resize(samples, (max(round(len(samples) / 441000), 1), 441000))
-        return np.mean([model(features(each)) for each in clips], axis=0)
+        return np.mean([model(features(clip)) for clip in clips], axis=0)
 
     return predict
 
@@ -89,13 +89,13 @@ def _copy_weights(ours: Any, stock: Any) -> None:
 
     parts = [f"{band}_{part}" for band in ("low", "middle", "high") for part in ("stem", "block1", "block2", "block3")]
     arrays = (
-        each for name in [*parts, "head", "classes", "classes_norm"] for each in ours.get_layer(name).get_weights()
+        weight for name in [*parts, "head", "classes", "classes_norm"] for weight in ours.get_layer(name).get_weights()
     )
-    convolutions = [each for each in stock.layers if isinstance(each, SeparableConv2D)]
-    norms = [each for each in stock.layers if isinstance(each, BatchNormalization)]
-    map_in_order = []
-    for convolution in sorted(convolutions, key=lambda each: (len(each.name), each.name)):
-        source = next(each for each in stock.layers if each.output is convolution.input)
-        map_in_order += [next(each for each in norms if each is source or each.output is source.input), convolution]
-    for layer in [*map_in_order, norms[-1]]:
+    convolutions = [layer for layer in stock.layers if isinstance(layer, SeparableConv2D)]
+    norms = [layer for layer in stock.layers if isinstance(layer, BatchNormalization)]
+    in_order = []
+    for convolution in sorted(convolutions, key=lambda layer: (len(layer.name), layer.name)):
+        source = next(layer for layer in stock.layers if layer.output is convolution.input)
+        in_order += [next(norm for norm in norms if norm is source or norm.output is source.input), convolution]
+    for layer in [*in_order, norms[-1]]:
         layer.set_weights([next(arrays) for _ in layer.weights])

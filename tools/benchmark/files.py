@@ -23,7 +23,7 @@ CASES = [
 def rows(bench: Bench) -> Iterator[Row]:
     for experiment, seconds in CASES:
         if bench.wants(title := f"`{experiment}`, {seconds} s"):
-            stock, float16, int8 = (Result(each, 0) for each in bench.alone(timed, (experiment, seconds))[:3])
+            stock, float16, int8 = (Result(taken, 0) for taken in bench.alone(timed, (experiment, seconds))[:3])
             yield row(f"{title}, float16", stock, float16)
             yield row(f"{title}, int8", stock, int8)
 
@@ -37,22 +37,25 @@ def timed(bench: Bench, experiment: str, seconds: int) -> list[float]:
     keras.utils.set_random_seed(0)
     model, shape = built(experiment, seconds)
     front_end, frames = front_end_of(experiment), shape[1]
-    clips = [front_end.extract_file(each, seconds)[0] for each in sorted((bench.data / "tau_clips").glob("*.wav"))]
-    examples = np.stack([next(front_end.windows(each, frames)) for each in clips])
-    for offsets in (each for each in model.weights if each.name in ("beta", "bias")):  # Zeros would be optimised away.
+    clips = [front_end.extract_file(path, seconds)[0] for path in sorted((bench.data / "tau_clips").glob("*.wav"))]
+    examples = np.stack([next(front_end.windows(clip, frames)) for clip in clips])
+    for offsets in (
+        weight for weight in model.weights if weight.name in ("beta", "bias")
+    ):  # Zeros would be optimised away.
         offsets.assign(keras.random.normal(offsets.shape, stddev=0.1))
     settle_statistics(model, [examples])
-    last = [each for each in model.weights if each.name == "kernel"][-1]
+    last = [weight for weight in model.weights if weight.name == "kernel"][-1]
     last.assign(last / 4)  # An untrained network magnifies rounding far more than a trained one.
     files = [
-        to_tflite(model, f"{each}.tflite", each, examples=examples).path.read_bytes() for each in ("float16", "int8")
+        to_tflite(model, f"{precision}.tflite", precision, examples=examples).path.read_bytes()
+        for precision in ("float16", "int8")
     ]
     use_stock_layers()
     inputs, stock = keras.Input(shape, batch_size=1), built(experiment, seconds)[0]
     stock.set_weights(model.get_weights())
     files.insert(0, bench.plain().stock_float16(keras.Model(inputs, stock(inputs))))
     one_core()
-    sides = [partial(bare_interpreter(each), examples[0]) for each in files]
+    sides = [partial(bare_interpreter(content), examples[0]) for content in files]
     for side, tolerance in zip(sides[1:], (0.01, 0.1), strict=True):
         np.testing.assert_allclose(side(), sides[0](), atol=tolerance)
     return np.median([[seconds_of(side, 5) for side in sides] for _ in range(5 * bench.rounds)], axis=0).tolist()

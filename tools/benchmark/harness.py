@@ -72,7 +72,7 @@ class Bench:
     def race(self, *sides: Callable[..., float], arguments: tuple[Any, ...] = ()) -> list[Result]:
         """The median of the seconds that each side reports. The sides take turns, each with an empty cache."""
         rounds = [[self.alone(side, arguments) for side in sides] for _ in range(self.rounds)]
-        return [Result(*map(statistics.median, zip(*each, strict=True))) for each in zip(*rounds, strict=True)]
+        return [Result(*map(statistics.median, zip(*results, strict=True))) for results in zip(*rounds, strict=True)]
 
     def alone(self, side: Callable[..., float], arguments: tuple[Any, ...] = ()) -> list[float]:
         """The numbers that the side reports, then its peak memory."""

@@ -44,8 +44,8 @@ class Trident(nn.Module):
         self.head = nn.Sequential(_unit(weights, "head"), _unit(weights, "classes"), _norm(weights, "classes_norm"))
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        ranges = (each.contiguous(memory_format=torch.channels_last) for each in x.split([64, 64, 128], dim=2))
-        return self.head(torch.cat([branch(each) for branch, each in zip(self.branches, ranges, strict=True)], dim=2))
+        ranges = (bands.contiguous(memory_format=torch.channels_last) for bands in x.split([64, 64, 128], dim=2))
+        return self.head(torch.cat([branch(bands) for branch, bands in zip(self.branches, ranges, strict=True)], dim=2))
 
 
 class Sum(nn.Module):
@@ -73,7 +73,7 @@ def cp_mobile(weights: Weights) -> nn.Module:
 def _branch(weights: Weights, name: str) -> nn.Module:
     layers = [_unit(weights, f"{name}_stem", relu=False)]
     for number, added in enumerate([0, 16, 32], 1):
-        units = [_unit(weights, f"{name}_block{number}/{each}") for each in ("first", "second")]
+        units = [_unit(weights, f"{name}_block{number}/{unit}") for unit in ("first", "second")]
         widened = nn.Sequential(nn.AvgPool2d(2), nn.ConstantPad3d((0, 0, 0, 0, 0, added), 0))
         main = nn.Sequential(*[nn.MaxPool2d(2)] * (added > 0), *units)
         layers.append(Sum(main, widened if added else nn.Identity()))
@@ -81,7 +81,7 @@ def _branch(weights: Weights, name: str) -> nn.Module:
 
 
 def _unit(weights: Weights, name: str, relu: bool = True) -> nn.Module:
-    convolutions = [_convolution(weights, f"{name}/{each}") for each in ("depthwise", "pointwise")]
+    convolutions = [_convolution(weights, f"{name}/{kind}") for kind in ("depthwise", "pointwise")]
     return nn.Sequential(_norm(weights, f"{name}/norm"), *[nn.ReLU(inplace=True)] * relu, *convolutions)
 
 
@@ -99,5 +99,5 @@ def _convolution(weights: Weights, name: str, stride: int | tuple[int, int] = 1)
 def _norm(weights: Weights, name: str, epsilon: float = 1e-3) -> nn.Module:
     names = {"weight": "gamma", "bias": "beta", "running_mean": "moving_mean", "running_var": "moving_variance"}
     layer = nn.BatchNorm2d(len(weights[f"{name}/gamma"]), epsilon)
-    layer.load_state_dict({key: torch.from_numpy(weights[f"{name}/{each}"]) for key, each in names.items()})
+    layer.load_state_dict({key: torch.from_numpy(weights[f"{name}/{ours}"]) for key, ours in names.items()})
     return layer

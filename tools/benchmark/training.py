@@ -65,7 +65,7 @@ def plain_fit(bench: Bench, case: Case, folder: Path) -> float:
     use_stock_layers()
     model, shape = built(case.experiment, case.seconds, case.classes, cropped=True)
     example = np.random.default_rng(0).standard_normal((2, *shape), np.float32)
-    weights = {each.path: each.numpy() for each in model.weights}
+    weights = {weight.path: weight.numpy() for weight in model.weights}
     np.savez(bench.scratch / "peer.npz", name=model.name, example=example, answer=model(example), **weights)
     return _fit(bench.plain().trident_a(classes=case.classes) if case.experiment == "trident_a" else model, shape, case)
 

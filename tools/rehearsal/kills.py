@@ -54,7 +54,7 @@ def main() -> None:
                     wait_for(process, home / marker)
                     time.sleep(rng.uniform(0, seconds))
                     process.kill()
-                kills[[stage for stage, each in STAGES.items() if (home / each).exists()][-1]] += 1
+                kills[[stage for stage, name in STAGES.items() if (home / name).exists()][-1]] += 1
             if start(arguments.data, home).wait() or not is_same(unbroken / "run", home / "run"):
                 sys.exit(f"round {number + 1} did not end as the unbroken run did")
     print(f"all {arguments.rounds} runs ended with the unbroken run's weights, file and scores; kills: {dict(kills)}")
@@ -74,7 +74,7 @@ def wait_for(process: subprocess.Popen, path: Path, newer_than: float = 0) -> fl
 
 
 def is_same(one: Path, other: Path) -> bool:
-    weights = (asc_keras.load_model(each).get_weights() for each in (one, other))
+    weights = (asc_keras.load_model(run).get_weights() for run in (one, other))
     files = [(one / name).read_bytes() == (other / name).read_bytes() for name in ("model.tflite", "metrics.json")]
     return all(map(np.array_equal, *weights)) and all(files)
 

@@ -23,7 +23,7 @@ def main(python: str) -> None:
     x, y = (np.random.default_rng(0).standard_normal(shape, np.float32) for shape in [(4, 9, 9, 5), (4, 3)])
     layers = [keras.layers.Conv2D(8, 3), keras.layers.DepthwiseConv2D(3), keras.layers.Flatten(), keras.layers.Dense(3)]
     model = keras.Sequential([keras.Input(x.shape[1:]), *layers])
-    weights = {f"weight{number}": each for number, each in enumerate(model.get_weights())}
+    weights = {f"weight{number}": weight for number, weight in enumerate(model.get_weights())}
     with tempfile.TemporaryDirectory() as folder:
         given, found = Path(folder, "given.npz"), Path(folder, "found.npz")
         np.savez(given, x=x, y=y, sparsity=SPARSITY, steps=[BEGIN, END, EVERY, STEPS], **weights)
