@@ -178,6 +178,7 @@ def test_columns_that_only_describe_a_whole_file_are_passed_over(tmp_path):
         ("start_time,duration", "01/05/2024 08:00,30"),
         ("start,end", "Kamppi,Pasila"),
         ("offset", "0.2"),
+        ("stop,duration", "1204,30"),
     ],
 )
 def test_dates_and_places_are_no_stretches_and_the_log_says_so(tmp_path, caplog, columns, cells):

@@ -163,7 +163,7 @@ def _refuse_unread_times(timed: list[str]) -> None:
     else:
         has_start = any(_LIKE_A_START.match(name) for name in names)
         has_end = any(_LIKE_AN_END.match(name) for name in names)
-        is_unread = (has_start and has_end) or not HEADINGS.keys().isdisjoint(names)
+        is_unread = (has_start and has_end) or any(name in HEADINGS and name != "stop" for name in names)
     if is_unread:
         raise InputError(
             f"seems to have times in {abbreviate(timed)}; give stretches as the columns start and end, "

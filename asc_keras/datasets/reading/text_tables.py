@@ -81,7 +81,8 @@ def _parse(text: str, separator: str, lines_above: int) -> TextTable:
     if text.count("\n") > MAX_ROWS:
         raise InputError(f"has over {MAX_ROWS:,} rows; split it")
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-    rows, lines = [], []
+    rows: list[tuple[str, ...]] = []
+    lines: list[int] = []
     try:
         header = [unquoted(heading.strip()) for heading in next(reader)]
         width = len(header)
