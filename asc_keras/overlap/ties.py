@@ -10,6 +10,8 @@ from asc_keras.overlap.graph import connected_groups
 from asc_keras.overlap.known_clips import KnownClips, array_suffix
 
 _NONE = -1
+# Their publishers part no place or recording, so a group in two folds comes from two different divisions.
+_SETS_WITH_WHOLE_GROUPS = ("TAU", "TUT")
 
 
 def overlaps(
@@ -24,6 +26,7 @@ def overlaps(
         clips: The clips to look for.
         others: The clips to look among. Without them, `clips` are compared with each other.
         across_published_folds: Also tie two rows of one published set that its publisher put in different folds.
+            Files of one name, and the clips of one of TAU's or TUT's groups, are tied in any case.
 
     Returns:
         A table with the columns `clip` and `other`, which are row positions, and `reason`. That is the first
@@ -42,6 +45,8 @@ def overlaps(
     found = []
     for reason, keys in _keys(both, has_several_forms=rows.form.nunique() > 1).items():
         keyed = rows.assign(key=keys)
+        if reason == "group":
+            keyed.loc[both.table.published.isin(_SETS_WITH_WHOLE_GROUPS).to_numpy(), ["published", "fold"]] = _NONE
         keyed = keyed[(keyed.key != _NONE) & keyed.key.duplicated(keep=False)]
         pairs = _pairs(keyed[keyed.position < len(clips)], keyed[keyed.position >= first_other])
         if reason == "same name":
@@ -75,13 +80,15 @@ def is_tied(clips: KnownClips, others: KnownClips) -> np.ndarray:
 
 
 def _rows(table: pd.DataFrame, *, across_published_folds: bool) -> pd.DataFrame:
-    """Return each clip's position, and numbers for its published set, its fold in that set and its kind of file."""
+    """Return each clip's position, and numbers for its published set, its fold in that set, its name and its form."""
     published = np.full(len(table), _NONE) if across_published_folds else _numbered(table.published)
+    names = [filename.replace("\\", "/").rpartition("/")[2] for filename in table.filename.tolist()]
     return pd.DataFrame(
         {
             "position": np.arange(len(table)),
             "published": published,
             "fold": np.where(published == _NONE, _NONE, _numbered(table.fold)),
+            "name": _numbered(pd.Series(names, dtype=object)),
             "form": _numbered(pd.Series([array_suffix(filename) for filename in table.filename.tolist()])),
         }
     )
@@ -119,7 +126,8 @@ def _pairs(clips: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:
     pairs = clips.merge(firsts, on="key", suffixes=("", "_other"))
     in_one_set = (pairs.published != _NONE) & (pairs.published == pairs.published_other)
     in_two_folds = pairs.fold != pairs.fold_other  # No fold counts as one too: TAU's training rows have none.
-    return pairs[~(in_one_set & in_two_folds)]
+    are_two_clips = pairs["name"] != pairs.name_other  # One clip in two folds comes from two different divisions.
+    return pairs[~(in_one_set & in_two_folds & are_two_clips)]
 
 
 def _stem(filename: str) -> str:

@@ -72,6 +72,23 @@ def test_groups_are_those_that_comparing_every_pair_gives(rows, across):
     assert leakage_groups(clips, across_published_folds=across).tolist() == pd.factorize(np.array(expected))[0].tolist()
 
 
+@pytest.mark.parametrize(
+    ("published", "row", "reasons"),
+    [
+        ("TAU", {"filename": "/data/a.wav", "audio_hash": "1"}, ["same file"]),
+        ("UrbanSound8K", {"filename": "/moved/a.wav", "audio_hash": "1"}, ["same content"]),
+        ("TAU", {"group": "lyon-1"}, ["group"]),
+        ("TUT", {"group": "lyon-1"}, ["group"]),
+        ("ESC", {"group": "lyon-1"}, []),
+        ("UrbanSound8K", {"audio_hash": "1"}, []),
+    ],
+)
+def test_another_division_of_a_published_set_frees_no_training_clip(published, row, reasons):
+    learnt = known(["/data/a.wav"], audio_hash="1", group="lyon-1", published=published, fold="")
+    clip = KnownClips(pd.DataFrame([{"filename": "/data/b.wav", "published": published, "fold": "1"} | row]))
+    assert overlaps(clip, learnt).reason.tolist() == reasons
+
+
 def test_a_large_group_gives_a_pair_for_each_clip():
     assert len(overlaps(known([f"{number}.wav" for number in range(3000)], group="park"))) == 2999
 
