@@ -21,7 +21,7 @@ def training_curves(history: pd.DataFrame, shipped_epoch: int) -> Figure:
     for name, axes in panels.items():
         axes.plot(history.epoch, history[name], ".-" if len(history) < 15 else "-", color=_BLUE, label="training")
         if f"validation_{name}" in history:
-            rows = history.dropna()
+            rows = history.dropna(subset=f"validation_{name}")
             label = "validation (log loss)" if name == "loss" else "validation"
             axes.plot(rows.epoch, rows[f"validation_{name}"], ".-", color=_ORANGE, label=label)
             axes.axvline(shipped_epoch, color=_GREY, linestyle=":", label="shipped")
