@@ -1,6 +1,6 @@
 """Reading recordings as mono float32 samples at a given rate."""
 
-from asc_keras.audio.bandwidth import share_in_band, typical_bandwidth_hz
+from asc_keras.audio.bandwidth import power_in_band, share_in_band, typical_bandwidth_hz
 from asc_keras.audio.cutting import stretches
 from asc_keras.audio.decoding import describe, is_plain_mix, is_recording, load, stream
 from asc_keras.audio.finding import SUFFIXES, all_files, find, is_visible, recordings_among
@@ -21,6 +21,7 @@ __all__ = [
     "is_visible",
     "load",
     "mono_blocks",
+    "power_in_band",
     "recordings_among",
     "share_in_band",
     "stream",

@@ -48,21 +48,40 @@ def share_in_band(path: PathLike, low_hz: float, high_hz: float) -> float:
         >>> share_in_band("street.wav", 3000, 5000) > 0.99
         True
     """
+    inside, total = _powers(path, low_hz, high_hz)
+    return inside / total if total > 0 else 1.0
+
+
+def power_in_band(path: PathLike, low_hz: float, high_hz: float) -> float:
+    """Return the mean square of a recording's sound between two frequencies. It is measured as in `share_in_band`.
+
+    A sine wave at full scale has 0.5.
+    """
+    inside, _ = _powers(path, low_hz, high_hz)
+    return inside
+
+
+def _powers(path: PathLike, low_hz: float, high_hz: float) -> tuple[float, float]:
+    """Return the mean square of the sound between two frequencies, and of all the sound."""
     sample_rate = describe(path).sample_rate
     inside = total = seconds = 0.0
     for block in stream(path, sample_rate, max_hours=math.inf):
         length = min(round(_FRAME_SECONDS * sample_rate), len(block))
         frames = block[: len(block) - len(block) % length].reshape(-1, length)
         frames = frames - frames.mean(axis=1, keepdims=True)
-        power = np.square(np.abs(np.fft.rfft(frames * np.hanning(length)))).sum(axis=0)
+        window = np.hanning(length + 2)[1:-1]  # Without its zeros, so that even one sample has some weight.
+        energy = np.square(np.abs(np.fft.rfft(frames * window))).sum(axis=0)
+        energy *= 2 / (sample_rate * np.square(window).sum())  # It now sums to the mean square times the seconds.
         frequencies = np.fft.rfftfreq(length, 1 / sample_rate)
-        inside += power[(frequencies >= low_hz) & (frequencies <= high_hz)].sum()
-        total += power.sum()
+        inside += energy[(frequencies >= low_hz) & (frequencies <= high_hz)].sum()
+        total += energy.sum()
         if total > 0:
             seconds += len(block) / sample_rate
         if seconds >= _SECONDS_MEASURED:
             break
-    return float(inside / total) if total > 0 else 1.0
+    if total == 0:
+        return 0.0, 0.0
+    return float(inside / seconds), float(total / seconds)
 
 
 def _bandwidth_hz(path: Path) -> float | None:

@@ -20,7 +20,7 @@ from asc_keras.datasets.splits import (
     has_split,
     split,
 )
-from asc_keras.datasets.surveying import Survey, sound_lies_above, survey
+from asc_keras.datasets.surveying import Survey, sound_lies_outside, survey
 
 __all__ = [
     "PUBLISHED",
@@ -34,7 +34,7 @@ __all__ = [
     "given_split",
     "has_split",
     "load",
-    "sound_lies_above",
+    "sound_lies_outside",
     "split",
     "survey",
     "unlabelled",

@@ -1,7 +1,7 @@
 """A look at the data before training."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -25,6 +25,8 @@ _SPECTRA_PER_CLASS = 3
 _RUMBLE_HZ = 200
 _LEAST_SHARE_ABOVE = 0.05  # Less is a recorder's own hiss.
 _LEAST_RATIO = 20  # Of the power above the band to the power in it.
+_EMPTY_BAND_POWER = 10 ** (-75 / 10)  # A quiet scene has about -60 dBFS.
+_LEAST_RATIO_BELOW = 1000  # Rumble over a scene that can still be heard is common, so far more is asked below.
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,7 @@ def survey(
     Args:
         clips: A table of clips with sides, as `split` returns it.
         seconds: Each clip's length.
-        band_hz: The lowest and highest frequency that the front end hears. Classes that lie above it are named.
+        band_hz: The lowest and highest frequency that the front end hears. Classes outside it are named.
         is_silent: For each clip, whether it holds no sound. Such clips are named.
         clip_seconds: The length of the model's input, to be shown.
         show_overlaps: Also show which clips are the same recording, even in a published split.
@@ -103,7 +105,7 @@ def survey(
     if silent:
         doubts.append(f"found only silence in {counted(silent, 'clip')}: {abbreviate(silent)}; check the recorder")
     if band_hz is not None:
-        doubts += _band_doubts(clips, band_hz[1])
+        doubts += _band_doubts(clips, band_hz)
     if show_overlaps:
         doubts += describe_overlaps(KnownClips.of(clips, match_sound=match_sound))
     else:  # Only what the table already shows, which takes no time.
@@ -111,21 +113,22 @@ def survey(
     return Survey(classes, doubts, clip_seconds, silent)
 
 
-def sound_lies_above(clips: pd.DataFrame, high_hz: float) -> bool:
-    """Return whether nearly all the sound of some class lies above a frequency, as the calls of bats may.
+def sound_lies_outside(clips: pd.DataFrame, band_hz: tuple[float, float]) -> bool:
+    """Return whether nearly all the sound of some class lies above or below a band, as that of bats or whales may.
 
-    A few recordings of each class are measured at their own sample rate. Low rumble counts for nothing either way.
+    A few recordings of each class are measured at their own sample rate. Sound below the band counts only where the
+    band itself is empty, so rumble over a quiet scene does not.
 
     Args:
         clips: A table of clips.
-        high_hz: The highest frequency that a front end hears.
+        band_hz: The lowest and highest frequency that a front end hears.
 
     Example:
         >>> from asc_keras import datasets
-        >>> sound_lies_above(datasets.load("recordings"), 7500)
+        >>> sound_lies_outside(datasets.load("recordings"), (125, 7500))
         False
     """
-    return not _classes_above(clips, high_hz).empty
+    return bool(_band_doubts(clips, band_hz))
 
 
 def _sample(clips: pd.DataFrame, per_class: int) -> pd.DataFrame:
@@ -135,25 +138,43 @@ def _sample(clips: pd.DataFrame, per_class: int) -> pd.DataFrame:
     return files.sample(frac=1, random_state=0).groupby("label").head(per_class)
 
 
-def _band_doubts(clips: pd.DataFrame, high_hz: float) -> list[str]:
-    rates = _classes_above(clips, high_hz)
-    if rates.empty:
-        return []
-    return [
-        f"nearly all the sound of {abbreviate(rates.index)} lies above {high_hz:,.0f} Hz, where the model hears "
-        f"nothing; use log-mel features, set features.sample_rate_hz to {rates.max():.0f}, and raise features.fmax_hz "
-        "if it is set"
-    ]
+def _band_doubts(clips: pd.DataFrame, band_hz: tuple[float, float]) -> list[str]:
+    low_hz, high_hz = band_hz
+    doubts = []
+    rates = _classes_where(clips, partial(_rate_if_above, high_hz=high_hz))
+    if not rates.empty:
+        doubts.append(
+            f"nearly all the sound of {abbreviate(rates.index)} lies above {high_hz:,.0f} Hz, where the model hears "
+            f"nothing; use log-mel features, set features.sample_rate_hz to {rates.max():.0f}, and raise "
+            "features.fmax_hz if it is set"
+        )
+    if low_hz > 0:
+        labels = _classes_where(clips, partial(_rate_if_below, low_hz=low_hz)).index
+        if not labels.empty:
+            doubts.append(
+                f"nearly all the sound of {abbreviate(labels)} lies below {low_hz:,.0f} Hz, where the model hears "
+                "nothing; use log-mel features, and set features.fmin_hz to 0"
+            )
+    return doubts
 
 
-def _classes_above(clips: pd.DataFrame, high_hz: float) -> pd.Series:
-    """Return the sample rate, by label, of the classes whose recordings mostly lie above a frequency."""
+def _classes_where(clips: pd.DataFrame, rate_if_outside: Callable[[str], int | None]) -> pd.Series:
+    """Return the sample rate, by label, of the classes for most of whose recordings a function gives one."""
     sample = _sample(clips, _SPECTRA_PER_CLASS)
     filenames = sample.filename.unique().tolist()
-    results = map_on_all_cores("measuring spectra", partial(_rate_if_above, high_hz=high_hz), filenames)
+    results = map_on_all_cores("measuring spectra", rate_if_outside, filenames)
     rates = {name: result for name, result in zip(filenames, results, strict=True) if isinstance(result, int)}
     by_class = sample.filename.map(rates).groupby(sample.label)
     return by_class.max()[by_class.count() > by_class.size() / 2]
+
+
+def _rate_if_below(filename: str, low_hz: float) -> int | None:
+    """Return a recording's sample rate if it has sound below a frequency, and next to none above."""
+    above = audio.power_in_band(filename, low_hz, math.inf)
+    if above > _EMPTY_BAND_POWER:
+        return None
+    below = audio.power_in_band(filename, 0, low_hz)
+    return int(audio.describe(filename).sample_rate) if below > _LEAST_RATIO_BELOW * above else None
 
 
 def _rate_if_above(filename: str, high_hz: float) -> int | None:

@@ -22,9 +22,11 @@ def default_recipe(overrides: Overrides, *, will_train: bool) -> str:
     if settings.data is None:
         return DEFAULT_RECIPE  # The missing data is reported where it is for any experiment.
     clips = datasets.load(settings.data, unlabelled_class=settings.unlabelled_class)
-    high_hz = settings.features.options["fmax_hz"]
-    if datasets.sound_lies_above(clips, high_hz):
-        logger.warning(f"using {_FALLBACK_RECIPE}, since {DEFAULT_RECIPE} hears nothing above {high_hz:,} Hz")
+    low_hz, high_hz = settings.features.options["fmin_hz"], settings.features.options["fmax_hz"]
+    if datasets.sound_lies_outside(clips, (low_hz, high_hz)):
+        logger.warning(
+            f"using {_FALLBACK_RECIPE}, since {DEFAULT_RECIPE} hears nothing outside {low_hz} to {high_hz:,} Hz"
+        )
         return _FALLBACK_RECIPE
     try:
         if will_train:

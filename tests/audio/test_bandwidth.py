@@ -30,3 +30,4 @@ def test_the_share_in_a_band_follows_the_squares_of_the_amplitudes(tmp_path):
     sound = 0.2 + 0.1 * np.sin(2 * np.pi * 1000 * time) + 0.3 * np.sin(2 * np.pi * 45000 * time)
     path = write_wav(tmp_path / "bat.wav", sound, 384000)
     assert audio.share_in_band(path, 0, 22050) == pytest.approx(0.1, abs=1e-3)
+    assert audio.power_in_band(path, 0, 22050) == pytest.approx(0.1**2 / 2, rel=0.01)

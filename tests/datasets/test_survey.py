@@ -36,7 +36,7 @@ def test_the_survey_shows_the_length_and_names_silent_clips(tmp_path):
     [
         ({45000: 0.5}, True),
         ({45000: 0.2, 30: 0.5}, True),  # Calls on a windy night.
-        ({30: 0.5}, False),  # Rumble, and the recorder's hiss.
+        ({30: 0.5, 3000: 0.002}, False),  # Rumble over a quiet scene, and the recorder's hiss.
         ({45000: 0.3, 3000: 0.3}, False),
         ({}, False),
     ],
@@ -48,10 +48,21 @@ def test_sound_above_the_front_ends_band_is_pointed_out(tmp_path, amplitudes, is
     write_wav(tmp_path / "bat/1.wav", sound, 384000)
     write_wav(tmp_path / "bird/1.wav", tone(3000, 0.2, 384000), 384000)
     clips = datasets.load(tmp_path).assign(split="train")
-    assert datasets.sound_lies_above(clips, 7500) == is_above
+    assert datasets.sound_lies_outside(clips, (125, 7500)) == is_above
     doubts = datasets.survey(clips, [0.2, 0.2], band_hz=(125, 7500)).doubts
     assert len(doubts) == int(is_above)
     assert all("of bat lies" in doubt and "features.sample_rate_hz to 384000" in doubt for doubt in doubts)
+
+
+@pytest.mark.parametrize(("hz", "hiss_db", "is_below"), [(15, -90, True), (60, -90, True), (15, -60, False)])
+def test_infrasound_is_pointed_out_but_not_rumble_over_a_quiet_scene(tmp_path, hz, hiss_db, is_below):
+    hiss = np.random.default_rng(0).normal(0, 10 ** (hiss_db / 20), 16000)
+    write_wav(tmp_path / "whale/1.wav", hiss + 0.3 * np.sin(2 * np.pi * hz * np.arange(16000) / 16000), 16000)
+    write_wav(tmp_path / "bird/1.wav", tone(3000, 1, 16000), 16000)
+    clips = datasets.load(tmp_path).assign(split="train")
+    assert datasets.sound_lies_outside(clips, (125, 7500)) == is_below
+    doubts = datasets.survey(clips, [1, 1], band_hz=(125, 7500)).doubts
+    assert ("of whale lies below 125 Hz" in "".join(doubts)) == is_below
 
 
 def test_overlaps_are_shown_on_request_even_in_a_published_split(tmp_path):
