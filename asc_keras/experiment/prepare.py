@@ -17,7 +17,7 @@ from asc_keras.overlap import KnownClips, overlaps
 from asc_keras.pipeline.batch import by_stage
 from asc_keras.recipe import build_augmentations, build_batches, check_yamnet_settings, choose_hardware, planned_epochs
 from asc_keras.runs import Lineage, Run, resuming
-from asc_keras.runs.digests import settings_digest
+from asc_keras.runs.digests import data_digest, settings_digest
 from asc_keras.runtime import ModelCard
 from asc_keras.store import ClipSet
 from asc_keras.training import Hardware
@@ -46,17 +46,18 @@ def prepare(settings: Experiment, table: pd.DataFrame, front_end: FrontEnd, run:
     settings = parts.with_all_options(_with_front_end(settings, front_end))
     hardware = choose_hardware(settings)
     _check_parts_fit_together(settings, table, front_end)
-    is_resumed = hardware.is_chief and run.holds_work
+    is_resumed = run.holds_work
     if hardware.is_chief:
         _check_folder(run, settings, front_end)
     if not is_resumed and settings.training.effort != "normal" and settings.training.epochs is not None:
         warn(f"training.effort has no effect, since training.epochs is {settings.training.epochs}")
     is_trained = is_resumed and run.keras_model.exists()
+    check_yamnet_settings(settings, front_end, needs_weights=not is_trained)
     lineage = Lineage() if is_trained else Lineage.of(settings)
 
     clips = ClipSet(table, front_end, run.settings.clip_seconds if is_resumed else settings.clip_seconds)
     if is_resumed:
-        clips = clips.with_table(resuming.saved_split(run, clips.table))
+        clips = clips.with_table(_saved_split(run, settings, clips, lineage))
         _warn_of_parted_groups(run, clips)
     else:
         clips = clips.with_table(split_clips(settings, clips, lineage))
@@ -79,6 +80,18 @@ def begin(job: Job, recipe_name: str | None) -> None:
         job.run.update_record(recipe=recipe_name, recipe_digest=settings_digest(load_experiment(recipe_name)))
 
 
+def _saved_split(run: Run, settings: Experiment, clips: ClipSet, lineage: Lineage) -> pd.DataFrame:
+    """Return the run's own split. If `split.csv` is lost, a newly drawn split will do if it is the same."""
+    try:
+        run.clips()
+    except InputError:
+        drawn = split_clips(settings, clips, lineage)
+        if data_digest(drawn) != run.record.identity.data:
+            raise
+        return drawn
+    return resuming.saved_split(run, clips.table)
+
+
 def _with_front_end(settings: Experiment, front_end: FrontEnd) -> Experiment:
     return settings.model_copy(update={"features": Choice(**front_end.spec())})
 
@@ -95,7 +108,6 @@ def _with_planned_epochs(settings: Experiment, training: ClipSet, card: ModelCar
 def _check_parts_fit_together(settings: Experiment, table: pd.DataFrame, front_end: FrontEnd) -> None:
     if settings.compression.quantization_aware and not settings.training.start_from:
         raise InputError("compression.quantization_aware needs a trained model; set training.start_from to its run")
-    check_yamnet_settings(settings, front_end)
     by_stage(build_augmentations(settings), front_end)
     devices = settings.augmentations.get("impulse_responses", {}).get("devices")
     if devices is not None and not table.device.isin(devices).any():

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import keras
+import pandas as pd
 
 from asc_keras import audio, training
 from asc_keras.artifacts.saved_model import keras_classifier
@@ -69,13 +70,22 @@ def _check_test_clips_are_unseen(job: Job) -> None:
         # A copy that has no fingerprint to go by still shows in the features that the source itself would compute.
         front_end = front_end_of(source.settings)
         as_heard = test if front_end.precomputed_suffix else ClipSet(test, front_end.ready()).table
-        is_seen = is_tied(KnownClips.of(as_heard, match_sound=job.settings.split.match_sound), learnt)
+        match_sound = job.settings.split.match_sound and not _are_of_one_published_set(test, learnt.table)
+        is_seen = is_tied(KnownClips.of(as_heard, match_sound=match_sound), learnt)
         if is_seen.any():
             raise InputError(
                 f"{source.path}: learnt from {is_seen.sum():,} of this run's test clips or their groups, such as "
                 f"{test.filename[is_seen].iloc[0]}; give a run with the same {argument('data')}, "
                 f"{argument('fold')} and split settings"
             )
+
+
+def _are_of_one_published_set(clips: pd.DataFrame, others: pd.DataFrame) -> bool:
+    """A publisher's folds are taken as they are, so their sound need not be compared."""
+    if "published" not in clips or "published" not in others:
+        return False
+    publishers = {*clips.published, *others.published}
+    return len(publishers) == 1 and publishers != {""}
 
 
 def _record_start(job: Job, unlabelled: ClipSet | None) -> None:

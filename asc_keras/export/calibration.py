@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from asc_keras import tflite
+from asc_keras.common.parallel import map_in_order
 from asc_keras.export.examples import Arrays
 from asc_keras.export.int8 import Ranges, quantize
 from asc_keras.tflite import ABSENT, Graph, Tensor
@@ -36,7 +37,7 @@ def calibrated(graph: Graph, examples: Sequence[Arrays]) -> Graph:
 def _outputs(graph: Graph, examples: Sequence[Arrays]) -> list[np.ndarray]:
     """Return each output of the graph for all the examples, stacked along a first axis."""
     interpreter = tflite.Interpreter(tflite.serialize(graph))
-    by_example = [interpreter.run(inputs) for inputs in examples]
+    by_example = list(map_in_order(interpreter.run, examples))
     return [np.array(values, float) for values in zip(*by_example, strict=True)]
 
 

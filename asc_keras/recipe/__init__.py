@@ -1,9 +1,9 @@
 """From an experiment's settings to what the training loop takes: batches, a model and hooks. This loads TensorFlow."""
 
 from asc_keras.recipe.assembly import build_augmentations, build_batches, build_recipe, choose_hardware
+from asc_keras.recipe.from_yamnet import check_yamnet_settings
 from asc_keras.recipe.unlabelled import unlabelled_clips
 from asc_keras.recipe.work import planned_epochs
-from asc_keras.recipe.yamnet_check import check_yamnet_settings
 
 __all__ = [
     "build_augmentations",

@@ -15,6 +15,7 @@ from asc_keras.models import MODELS
 from asc_keras.overlap import KnownClips, is_tied
 from asc_keras.pipeline import AUGMENTATIONS, Augmentation, TrainingBatches
 from asc_keras.recipe.fine_tuning import starting_from
+from asc_keras.recipe.from_yamnet import yamnet_hook
 from asc_keras.recipe.model_check import check_model
 from asc_keras.recipe.teachers import teacher_logits
 from asc_keras.recipe.work import planned_epochs
@@ -138,9 +139,8 @@ def _yamnet_hooks(
     settings: Experiment, card: ModelCard, lineage: Lineage, unlabelled: ClipSet | None
 ) -> list[keras.callbacks.Callback]:
     """Return the hook that brings YAMNet's weights and teaching, if the model is one of YAMNet's."""
-    if settings.model.name == "whole_yamnet":
-        return [training.FittedYamnetHead()]
-    if settings.model.name != "small_yamnet" or settings.compression.quantization_aware:
+    hook = yamnet_hook(settings)
+    if hook is None:
         return []
     unlabelled_batches = None
     if unlabelled is not None:
@@ -148,7 +148,7 @@ def _yamnet_hooks(
         one_class = unlabelled.with_table(unlabelled.table.assign(label="unlabelled"))
         unlabelled_batches = build_batches(settings.model_copy(update={"training": halved}), one_class, card)
     is_trained = lineage.starting_run is not None
-    return [training.TaughtByYamnet(unlabelled_batches, is_trained=is_trained, seed=settings.seed)]
+    return [hook(unlabelled_batches, is_trained=is_trained, seed=settings.seed)]
 
 
 def _calibration(

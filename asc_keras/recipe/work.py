@@ -17,4 +17,5 @@ def planned_epochs(settings: Training, batches: TrainingBatches) -> int:
         return settings.epochs
     minutes = batches.examples_per_epoch * batches.clips.clip_seconds / 60
     share = min(settings.work.up_to_minutes / minutes, 1) ** (1 / 3)
-    return math.ceil(settings.work.epochs * share * _EFFORTS[settings.effort])
+    epochs = math.ceil(settings.work.epochs * share * _EFFORTS[settings.effort])
+    return 2 if epochs == 1 and settings.calibrate else epochs  # Calibration has two cycles.

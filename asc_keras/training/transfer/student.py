@@ -13,7 +13,7 @@ from asc_keras.models import yamnet
 from asc_keras.models.band_statistics import band_statistics
 from asc_keras.pipeline import TrainingBatches
 from asc_keras.pipeline.plain_windows import PlainWindows
-from asc_keras.training.hooks.base import Hook
+from asc_keras.training.transfer.base import YamnetHook
 from asc_keras.training.transfer.heads import Standardizer, fit_head, ridge_kernel
 from asc_keras.training.transfer.lessons import EMBEDDING_SIZE, Lessons
 from asc_keras.training.transfer.listener import CODE_OF_ZERO, CODE_STEP, decoded
@@ -29,27 +29,18 @@ _BATCH_SIZE = 32
 _LESSONS_AHEAD = 8  # New lessons are slow and repeated ones quick, and this evens them out.
 
 
-class TaughtByYamnet(Hook):
+class TaughtByYamnet(YamnetHook):
     """Start `models.small_yamnet` from YAMNet's layers, and let all of YAMNet teach it on each augmented batch.
 
     The student learns the teacher's answer and its embedding. Both count in proportion to `trust`.
-
-    Args:
-        unlabelled: Batches of further recordings, whose labels are ignored.
-        is_trained: Whether the model already has trained weights, which are then kept.
-        seed: Draws which batches are used again.
 
     Attributes:
         trust: On held-out groups of the training clips, the teacher is compared with a head on the lower layers
             alone. The trust is 0 if the teacher is no better, and 1 if it halves the log loss.
     """
 
-    def __init__(self, unlabelled: TrainingBatches | None = None, *, is_trained: bool = False, seed: int = 0) -> None:
-        super().__init__()
-        self.trust = 1.0
-        self._unlabelled = unlabelled
-        self._is_trained = is_trained
-        self._seed = seed
+    teaches = True
+    trust = 1.0
 
     def prepare(self, batches: TrainingBatches) -> None:
         self._batches = batches

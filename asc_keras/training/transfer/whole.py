@@ -6,13 +6,13 @@ import numpy as np
 from asc_keras.models import yamnet
 from asc_keras.pipeline import TrainingBatches
 from asc_keras.pipeline.plain_windows import PlainWindows
-from asc_keras.training.hooks.base import Hook
+from asc_keras.training.transfer.base import YamnetHook
 from asc_keras.training.transfer.teacher import Teacher, listen_to
 
 _MOST_WINDOWS = 20_000  # Their embeddings take 400 MB.
 
 
-class FittedYamnetHead(Hook):
+class FittedYamnetHead(YamnetHook):
     """Give `models.whole_yamnet` the published weights, and a head that is fitted in closed form.
 
     The head is calibrated by cross-validation, so the model needs no epoch of training.
