@@ -17,7 +17,7 @@ features:  # YAMNet's own.
 augmentations:
   warp: {max_speed: 1.22, max_bands: 2}
   mix_sounds: {probability: 0.5}
-  gain: {max_decibels: 13, mean_decibels: -7, ripple_decibels: 3}
+  gain: {max_decibels: 6, ripple_decibels: 3}
   bandwidth: {probability: 0.2}
 model: small_yamnet
 training:

@@ -4,7 +4,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-from pydantic import FiniteFloat, NonNegativeFloat, PositiveFloat
+from pydantic import NonNegativeFloat, PositiveFloat
 
 from asc_keras import audio
 from asc_keras.common.errors import InputError
@@ -18,27 +18,20 @@ _LONGEST_RESPONSE_SECONDS = 30
 
 @AUGMENTATIONS.register("gain")
 @on_power
-def gain(
-    batch: Batch,
-    *,
-    max_decibels: NonNegativeFloat = 6.0,
-    ripple_decibels: NonNegativeFloat = 0.0,
-    mean_decibels: FiniteFloat = 0.0,
-) -> None:
+def gain(batch: Batch, *, max_decibels: NonNegativeFloat = 6.0, ripple_decibels: NonNegativeFloat = 0.0) -> None:
     """Make each example louder or softer, and with `ripple_decibels`, colour it by a smooth random curve.
 
     Args:
         batch: Band powers, which are changed in place.
         max_decibels: The largest change of level, up or down.
         ripple_decibels: The curve is a sum of six cosines over the bands. The k-th has this deviation over k.
-        mean_decibels: A change of level that every example gets. Below 0, it prepares for quieter recordings.
     """
     channels = batch.band_powers.channels
     positions = np.linspace(0, 1, batch.features.shape[2] // channels).repeat(channels)
     cosines = np.cos(np.pi * np.outer(_RIPPLES, positions)) / _RIPPLES[:, None]
     levels = np.array([rng.uniform(-max_decibels, max_decibels, 1) for rng in batch.rngs])
     ripples = np.array([rng.normal(0, ripple_decibels, len(_RIPPLES)) for rng in batch.rngs])
-    decibels = mean_decibels + levels + ripples @ cosines  # (examples, bands)
+    decibels = levels + ripples @ cosines  # (examples, bands)
     batch.features *= (10 ** (decibels / 10)).astype(np.float32)[:, None]
 
 

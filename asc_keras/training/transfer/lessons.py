@@ -20,6 +20,8 @@ _MEMORY_BYTES = 300 * 2**20  # Fewer are kept if they would take more.
 _TEMPERATURE = 2.0  # The teacher's head was fitted to plain clips, and would be too sure of altered ones.
 _ANSWER_WEIGHT = 0.7  # The teacher's share of a target when it is fully trusted.
 _LEAST_UNLABELLED_WEIGHT = 0.25
+_QUIETER_SHARE = 0.5
+_MOST_DECIBELS_QUIETER = 35.0
 
 
 class Lessons:
@@ -96,21 +98,40 @@ class Lessons:
     def _listen(self, batch: Batch, *, needs_teacher: bool) -> Lesson:
         """Return a lesson whose targets are the teacher's answers."""
         count = len(batch.features)
+        for_student = _made_quieter(batch)
         codes = np.empty((count, *self._listener.lower_shape), np.int8)
-        for row, features in enumerate(batch.features):
+        for row, features in enumerate(for_student):
             codes[row] = self._listener.lower_codes(features)
+
         answers = np.zeros((count, len(self._batches.labels)), np.float32)
         embeddings = np.zeros((count, EMBEDDING_SIZE), np.float32)
         if needs_teacher and count:
-            heard = np.array([self._listener.embedding(example) for example in codes])
-            answers, unit_vectors = self._teacher.answer(heard, _TEMPERATURE)
+            heard = []
+            for row, features in enumerate(batch.features):
+                is_same = np.array_equal(features, for_student[row])
+                heard.append(self._listener.embedding(codes[row] if is_same else self._listener.lower_codes(features)))
+            answers, unit_vectors = self._teacher.answer(np.array(heard), _TEMPERATURE)
             embeddings = unit_vectors @ self._projection
         return {
             "features": codes,
-            "band_statistics": band_statistics(batch.features, np),
+            "band_statistics": band_statistics(for_student, np),
             "targets": answers,
             "embeddings": embeddings,
             "weights": np.ones(count, np.float32),
             "clips": batch.clips,
             "devices": batch.devices,
         }
+
+
+def _made_quieter(batch: Batch) -> np.ndarray:
+    """Return the features with half of the examples turned down.
+
+    YAMNet's answers change with the level. A student that hears a sound more quietly than its teacher does
+    learns to keep its answer.
+    """
+    features = batch.features.copy()
+    for example, rng in zip(features, batch.rngs, strict=True):
+        if rng.random() < _QUIETER_SHARE:
+            gain = 10 ** (-rng.uniform(0, _MOST_DECIBELS_QUIETER) / 10)
+            example[:] = batch.band_powers.to_frames(gain * batch.band_powers.from_frames(example))
+    return features
