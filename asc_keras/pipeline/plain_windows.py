@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from asc_keras import datasets
+from asc_keras import overlap
 from asc_keras.features.windows import looped, window_starts
 from asc_keras.pipeline.training_batches import TrainingBatches
 
@@ -62,4 +62,6 @@ class PlainWindows:
 def groups_of(batches: TrainingBatches) -> np.ndarray:
     """Return a number for each training clip, which is the same for clips that must not be parted."""
     table = batches.clips.table
-    return table.leakage_group.to_numpy() if "leakage_group" in table else datasets.leakage_groups(table)
+    if "leakage_group" in table:
+        return table.leakage_group.to_numpy()
+    return overlap.leakage_groups(overlap.KnownClips(table))

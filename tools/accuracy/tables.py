@@ -10,7 +10,7 @@ import scipy.signal
 import scipy.special
 from study import Study
 
-from asc_keras import Classifier, ClipSet, Run, audio, datasets, evaluation
+from asc_keras import Classifier, ClipSet, Run, audio, evaluation, overlap
 
 SEARCH_FOLDS = (1, 2)  # The recipes were chosen with these as the test folds.
 RESPONSES_PER_CLIP = 3
@@ -117,7 +117,7 @@ def _temperature(run: Run) -> float:
 
 def _scores(answers: pd.DataFrame) -> evaluation.Scores:
     labels = sorted(set(answers.label))
-    groups = datasets.leakage_groups(answers.reset_index(drop=True))
+    groups = overlap.leakage_groups(overlap.KnownClips(answers.reset_index(drop=True)))
     return evaluation.score(answers.label, answers[labels].to_numpy(), labels, groups=groups)
 
 
