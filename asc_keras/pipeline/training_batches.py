@@ -15,6 +15,7 @@ from asc_keras.features import FrontEnd
 from asc_keras.features.windows import Frames, looped
 from asc_keras.pipeline.batch import Augmentation, Batch, by_stage
 from asc_keras.pipeline.clips import as_clip_set, table_of
+from asc_keras.pipeline.readers import reader_count, reading
 from asc_keras.pipeline.sampling import expected_crops, shuffled_draws, without
 from asc_keras.store import ClipSet
 
@@ -203,11 +204,14 @@ class TrainingBatches:
 
         def arrays(number: int) -> list[np.ndarray]:
             step, turn = divmod(int(number), len(replicas))
-            try:
-                made = make(step, replicas[turn], of)
-            except Exception as error:
-                self.failure = error  # TensorFlow passes on only its text.
-                raise
+            with reading() as may_read:
+                if not may_read:
+                    raise StopIteration  # TensorFlow takes this as the end of the dataset, and logs nothing.
+                try:
+                    made = make(step, replicas[turn], of)
+                except Exception as error:
+                    self.failure = error  # TensorFlow passes on only its text.
+                    raise
             return [made[name] for name in signature]
 
         @tf.autograph.experimental.do_not_convert
@@ -220,7 +224,7 @@ class TrainingBatches:
             return named
 
         numbers = tf.data.Dataset.counter(first_step * len(replicas))
-        return numbers.map(tensors, num_parallel_calls=_readers(), deterministic=True)
+        return numbers.map(tensors, num_parallel_calls=reader_count(), deterministic=True)
 
     def _shuffled_draws(self, epoch: int) -> list[np.ndarray]:
         crops = self._early_crops if epoch < self._early_epochs else self._crops
@@ -251,8 +255,3 @@ def _apply(augmentations: Sequence[Augmentation], batch: Batch) -> None:
     for augmentation in augmentations:
         if augmentation(batch) is not None:
             raise InputError("an augmentation returned a value; change the batch in place instead")
-
-
-def _readers() -> int:
-    """Return how many batches to make at once. One reader outruns a CPU's training, and more only take memory."""
-    return 4 if tf.config.get_visible_devices("GPU") else 1
