@@ -16,6 +16,8 @@ from asc_keras.common.messages import logger
 from asc_keras.common.parallel import map_in_order, map_on_all_cores, results_or_raise, stop_if_cancelled
 
 # It has no `__main__` guard, and its work is defined in the script itself.
+# A job that a shell starts in the background ignores Ctrl-C, and so would its children.
+RESTORE_CTRL_C = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
 SCRIPT = """
 import os, sys, time, types
 from asc_keras.common import parallel
@@ -124,7 +126,7 @@ def test_endless_items_are_taken_only_a_few_ahead():
 @pytest.mark.parametrize("start", ["fork", "fresh"])
 @pytest.mark.parametrize("ending", ["SIGINT", "SIGKILL"])
 def test_workers_end_with_their_parent_and_none_is_forked_after_tensorflow(tmp_path, start, ending):
-    (tmp_path / "script.py").write_text(SCRIPT)
+    (tmp_path / "script.py").write_text(f"{RESTORE_CTRL_C}\n{SCRIPT}")
     command = [sys.executable, tmp_path / "script.py", start]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as parent:
         worker_ids = [int(parent.stdout.readline()) for _ in range(2)]

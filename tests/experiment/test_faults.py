@@ -14,6 +14,7 @@ from helpers import in_new_process, write_wav
 import asc_keras
 from asc_keras import InputError
 from asc_keras.runs import Run
+from asc_keras.training.checkpoint import Checkpoint
 
 
 @pytest.mark.parametrize(("how", "status"), [(signal.SIGKILL, -9), (signal.SIGINT, 130)])
@@ -35,15 +36,16 @@ def test_a_stopped_run_ends_with_the_file_of_an_unbroken_one(quick_run, quick_ya
 
 
 def test_a_full_disk_is_one_line_and_costs_one_epoch(cli, quick_run, quick_yaml, tones, tmp_path, monkeypatch):
-    savez, calls = np.savez, []
+    to_bytes = Checkpoint.to_bytes
 
-    def filling(path, *arrays):
-        calls.append(savez(path, *arrays))
-        if len(calls) == 3:
+    def filling(checkpoint):
+        if len(checkpoint.history) == 3:
             raise OSError(errno.ENOSPC, "full")
+        return to_bytes(checkpoint)
 
-    monkeypatch.setattr(np, "savez", filling)
-    status, _, err = cli("run", quick_yaml, "--data", tones, "--out", tmp_path)
+    with monkeypatch.context() as patch:
+        patch.setattr(Checkpoint, "to_bytes", filling)
+        status, _, err = cli("run", quick_yaml, "--data", tones, "--out", tmp_path)
     assert status == 2
     assert err.splitlines()[-1].endswith(
         "checkpoint.npz: No space left on device; make room, and give the same command"
@@ -70,7 +72,7 @@ def test_the_store_foresees_its_size_shows_it_and_clears_only_itself(cli, tones,
         patch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=10))
         assert "need about 1 MB" in cli("features", "trident_a", "--data", tones)[2]
     size = json.loads(cli("features", "trident_a", "--data", tones, "--json")[1])["bytes"]
-    assert size == 45 * (44 * 256 * 2 + 32)
+    assert size == 45 * (44 * 256 * 2 + 32 + 5)  # The values, a header and a footer.
     assert json.loads(cli("cache", "--json")[1])[0]["bytes"] == pytest.approx(size, abs=1000)
     (empty_cache / "mine.txt").touch()
     cli("cache", "--clear")

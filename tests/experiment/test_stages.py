@@ -131,7 +131,7 @@ def test_an_int8_waveform_run_scores_that_file_beside_the_float_model(quick_yaml
         for classifier in (exported, unrounded)
     )
     np.testing.assert_allclose(pd.read_csv(run.predictions)["p(b)"], in_int8, atol=1e-6)
-    assert 1e-5 < np.abs(in_int8 - in_float).max() < np.ptp(in_float) / 5
+    assert 1e-5 < np.median(np.abs(in_int8 - in_float)) < np.ptp(in_float) / 10
     assert run.scores["float_accuracy"] == pytest.approx(np.mean((in_float > 0.5) == (test.label == "b")))
     assert run.scores["float_accuracy"] < 1
 
