@@ -32,6 +32,7 @@ training:
   balance_classes: true
   loss: cross_entropy
   optimizer: muon
+  precision: float32
   schedule: {name: cosine, warmup_epochs: 0.5}
 export: {precision: int8}
 budget: dcase2021

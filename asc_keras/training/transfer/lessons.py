@@ -28,7 +28,8 @@ class Lessons:
     """The batch of each step, as the lower layers' output and with the teacher's opinion of it.
 
     Every third step hears a new batch, and the others take a recent one again. Which one follows from the step's
-    number alone, so a resumed run repeats an unbroken one.
+    number alone, so a resumed run repeats an unbroken one. The student hears half of the examples more quietly than
+    the teacher does.
 
     Args:
         batches: The labelled batches.
@@ -89,7 +90,8 @@ class Lessons:
         if self._unlabelled is None:
             return labelled
 
-        unlabelled = self._listen(self._unlabelled.batch(step, replica=replica, of=of), needs_teacher=True)
+        # Each replica takes a whole batch of its own, since there may be too few recordings to share one out.
+        unlabelled = self._listen(self._unlabelled.batch(step * of + replica), needs_teacher=True)
         unlabelled["weights"] *= max(self._trust, _LEAST_UNLABELLED_WEIGHT)
         unlabelled["clips"] = np.full_like(unlabelled["clips"], -1)  # They have no row among the training clips.
         unlabelled["soft_targets"] = unlabelled["targets"]
@@ -105,7 +107,7 @@ class Lessons:
 
         answers = np.zeros((count, len(self._batches.labels)), np.float32)
         embeddings = np.zeros((count, EMBEDDING_SIZE), np.float32)
-        if needs_teacher and count:
+        if needs_teacher:
             heard = []
             for row, features in enumerate(batch.features):
                 is_same = np.array_equal(features, for_student[row])

@@ -45,8 +45,9 @@ class TaughtByYamnet(YamnetHook):
     def prepare(self, batches: TrainingBatches) -> None:
         self._batches = batches
         self._windows = PlainWindows(batches, min(round(_MOST_SECONDS / batches.clips.clip_seconds), _MOST_WINDOWS))
-        self._codes, embeddings = map(list, zip(*listen_to(self._windows), strict=True))
-        self._teacher = Teacher(np.array(embeddings), self._windows)
+        heard = list(listen_to(self._windows))
+        self._codes = [codes for codes, _ in heard]
+        self._teacher = Teacher(np.array([embedding for _, embedding in heard]), self._windows)
 
         lower = np.array([_band_profile(decoded(codes)) for codes in self._codes])
         rival = fit_head(Standardizer.of(lower)(lower), self._windows.classes, self._windows.groups)
@@ -55,7 +56,8 @@ class TaughtByYamnet(YamnetHook):
             logger.info("teacher: no class has two separate recordings to test YAMNet on, so it is trusted")
             return
         improvement = 1 - head.held_out_loss / max(rival.held_out_loss, 1e-9)
-        self.trust = min(round(2 * improvement, 2), 1.0) if 2 * improvement >= _LEAST_TRUST else 0.0
+        trust = min(2 * improvement, 1.0)
+        self.trust = round(trust, 2) if trust >= _LEAST_TRUST else 0.0
         logger.info(
             f"teacher: on held-out training clips, all of YAMNet is right on {head.held_out_accuracy:.1%} and its "
             f"lower layers on {rival.held_out_accuracy:.1%}; it is trusted at {self.trust:g}"
@@ -96,11 +98,12 @@ class TaughtByYamnet(YamnetHook):
         standardizer = Standardizer.of(features)
         standardizing.set_weights(standardizer.layer_weights())
         kernel = ridge_kernel(standardizer(features), self._windows.classes[rows], len(batches.labels))
-        model.get_layer("probabilities").set_weights([kernel / 2, np.zeros(len(batches.labels))])
+        kernel /= 2  # Augmented examples are harder than the plain ones that it was fitted to.
+        model.get_layer("probabilities").set_weights([kernel, np.zeros(len(batches.labels))])
 
     def transform_batches(self, dataset: tf.data.Dataset) -> tf.data.Dataset:
         """Return lessons in place of `dataset`. They make its batches themselves, since they skip and repeat some."""
-        self._codes = []
+        self._codes = []  # They have served for the first weights.
         lessons = Lessons(self._batches, self._unlabelled, self._teacher, self.trust, self._seed)
         dataset = self._batches.dataset_of(
             lessons.lesson,
