@@ -63,7 +63,8 @@ def _unnamed_experiment(overrides: Overrides, out: PathLike | None, *, will_trai
     if out is not None and (earlier := _earlier_run(Run(out))):
         own_settings = earlier.settings
         if earlier.path != Path(out):  # What one fold took from its training clips is not for the others.
-            own_settings = copy_settings(Experiment(), own_settings, _filled_in_by(earlier))
+            left_open = load_experiment(Experiment(), {"training.epochs": None})
+            own_settings = copy_settings(left_open, own_settings, _filled_in_by(earlier))
         return _recipe_of(earlier) or own_settings
     if "data" not in overrides:
         return "demo"
@@ -121,7 +122,7 @@ def _is_left_open(key: str, value: object) -> bool:
 
 
 def _filled_in_by(run: Run) -> list[str]:
-    """Return the keys that a run may have filled in for itself. Its epochs were given, unless its recipe has none."""
-    recipe_name = _recipe_of(run)
-    plans_epochs = run.record.format > 1 and recipe_name and load_experiment(recipe_name).training.epochs is None
-    return [key for key in FILLED_IN if plans_epochs or key != "training.epochs"]
+    """Return the keys that a run filled in for itself. Format 1 does not say which, but was always given its epochs."""
+    if run.record.filled_in is not None:
+        return run.record.filled_in
+    return [key for key in FILLED_IN if key != "training.epochs"]

@@ -25,6 +25,7 @@ class RunRecord(BaseModel):
         id: What the run's model files carry, so that they are recognised wherever they lie.
         recipe: The bundled experiment that the settings descend from.
         recipe_digest: Tells whether that experiment has changed since.
+        filled_in: The settings that were left open, and that the run took from its training clips.
         pretrained: The names of the outside weights that the model draws on, also through teachers.
         source_hashes: The content hashes of its starting weights and its teachers.
         device, replicas, precision: Where and how it was trained.
@@ -43,6 +44,7 @@ class RunRecord(BaseModel):
     identity: Identity
     recipe: str | None = None
     recipe_digest: str | None = None
+    filled_in: list[str] | None = None
     pretrained: list[str] = []
     source_hashes: list[str] = []
     device: str | None = None

@@ -12,6 +12,7 @@ from asc_keras import CheckFailed, InputError, Run
 from asc_keras.common.tables import write_table
 from asc_keras.config import loading
 from asc_keras.experiment import finish
+from asc_keras.experiment.choosing import choose_experiment
 from asc_keras.runs.digests import data_digest
 from asc_keras.runs.resuming import saved_split
 
@@ -171,3 +172,12 @@ def test_a_history_may_have_no_epochs_but_must_have_its_header(tmp_path):
     run.history.write_text("")
     with pytest.raises(InputError, match=r"history\.csv: is empty"):
         run.read_history()
+
+
+def test_the_remaining_folds_get_what_the_first_was_given_but_not_what_it_learnt(quick_run, tones, tmp_path):
+    first = Run(shutil.copytree(quick_run, tmp_path / "fold-1"))
+    assert "clip_seconds" in first.record.filled_in
+    for recipe in ("small_data", None):
+        first.update_record(recipe=recipe)
+        settings = choose_experiment(recipe, {"data": tones}, out=tmp_path, will_train=True).settings
+        assert (settings.training.epochs, settings.clip_seconds) == (6, None)
