@@ -1,4 +1,4 @@
-# Chosen on folds 1 and 2 of ESC-10, which has sound events, not scenes.
+# Chosen on folds 1 and 2 of ESC-10's sound events. Only `statistics` was chosen on scenes, in one short run.
 description: Our best recipe from scratch, for sound that YAMNet cannot hear and for work without outside weights
 seed: 0
 features:
@@ -15,7 +15,7 @@ augmentations:
   bandwidth: {probability: 0.3}
   mix_sounds: {alpha: 1.0}
   spec_augment: {probability: 1, max_frames: 24, max_bands: 8}
-model: compact_cnn
+model: {name: compact_cnn, statistics: true}
 training:
   epochs: null
   work: {epochs: 500, up_to_minutes: 27}

@@ -46,6 +46,7 @@ class TrainingBatches:
         example_shape: The `(bands, frames, channels)` of a crop.
         examples_per_epoch, steps_per_epoch: The length of an epoch.
         held_back: Bool `(clips,)`, true for those that `hold_back` keeps out of the first epochs.
+        held_back_epochs: The number of those epochs.
         soft_targets: Set this to a teacher's probabilities, `(clips, classes)`, and the batches carry them.
         failure: The exception that a batch of `dataset` raised, if one did.
 
@@ -99,7 +100,7 @@ class TrainingBatches:
         self.steps_per_epoch = math.ceil(self.examples_per_epoch / batch_size)
         self.held_back = np.zeros(len(self._classes), bool)
         self._early_crops = self._crops
-        self._early_epochs = 0
+        self.held_back_epochs = 0
         self._draws_of_epoch = lru_cache(maxsize=2)(self._shuffled_draws)
 
         self.soft_targets: np.ndarray | None = None
@@ -116,7 +117,7 @@ class TrainingBatches:
         """
         self.held_back = np.asarray(mask, bool)
         self._early_crops = without(self.held_back, self._crops, self._classes)
-        self._early_epochs = epochs
+        self.held_back_epochs = epochs
         self._draws_of_epoch.cache_clear()
 
     def batch(self, step: int, *, augment: bool = True, replica: int = 0, of: int = 1) -> Batch:
@@ -227,8 +228,13 @@ class TrainingBatches:
         return numbers.map(tensors, num_parallel_calls=reader_count(), deterministic=True)
 
     def _shuffled_draws(self, epoch: int) -> list[np.ndarray]:
-        crops = self._early_crops if epoch < self._early_epochs else self._crops
-        order = shuffled_draws(crops, np.random.default_rng([self._seed, epoch]))
+        crops = self._early_crops if epoch < self.held_back_epochs else self._crops
+        rng = np.random.default_rng([self._seed, epoch])
+        order = shuffled_draws(crops, rng)
+        if epoch == self.held_back_epochs and self.held_back.any():
+            # The clips that were held back come early, so that even a short second cycle has them all.
+            places = rng.random(len(order)) * np.where(self.held_back[order[:, 0]], 0.2, 1)
+            order = order[np.argsort(places)]
         return np.array_split(order, self.steps_per_epoch)
 
     def _crop(self, frames: Frames, rng: np.random.Generator) -> np.ndarray:

@@ -8,6 +8,8 @@ from pathlib import Path
 import keras
 
 from asc_keras import training
+from asc_keras.common.errors import InputError
+from asc_keras.common.messages import logger
 from asc_keras.common.registry import is_built_in
 from asc_keras.config import Experiment
 from asc_keras.config.schema import Compression
@@ -22,6 +24,7 @@ from asc_keras.recipe.work import planned_epochs
 from asc_keras.runs import Lineage
 from asc_keras.runtime import ModelCard
 from asc_keras.store import ClipSet
+from asc_keras.training.calibration.outputs import head_of
 
 _VALUES_FOR_FAMILIARITY = 5000  # What the bundled models can spare of 128 KB, with any number of classes up to 50.
 
@@ -106,7 +109,7 @@ def build_recipe(
         return schedule(epoch, cycle_epochs, options.learning_rate)
 
     learning_rate: Callable[[float], float] = rate_in_cycle
-    if options.calibrate:
+    if options.calibrate and _can_be_calibrated(build):
         calibration = _calibration(settings, build, batches, epochs, lineage)
         hooks.append(calibration)
         learning_rate = calibration.in_two_cycles(rate_in_cycle)
@@ -151,6 +154,15 @@ def _yamnet_hooks(
     return [hook(unlabelled_batches, is_trained=is_trained, seed=settings.seed)]
 
 
+def _can_be_calibrated(build: Callable[[], keras.Model]) -> bool:
+    try:
+        head_of(build())
+    except InputError as error:
+        logger.warning(f"{error}, and it gives no familiarity")
+        return False
+    return True
+
+
 def _calibration(
     settings: Experiment, build: Callable[[], keras.Model], batches: TrainingBatches, epochs: int, lineage: Lineage
 ) -> training.Calibration:
@@ -158,7 +170,8 @@ def _calibration(
     if lineage.starting_run is not None:
         known = KnownClips.of(batches.clips.table, match_sound=settings.split.match_sound)
         is_new = ~is_tied(known, lineage.learnt[lineage.starting_run])
-    max_added_values = None if settings.rules().max_bytes is None else _VALUES_FOR_FAMILIARITY
+    is_large = yamnet_hook(settings) is training.FittedYamnetHead
+    max_added_values = None if is_large else _VALUES_FOR_FAMILIARITY
     return training.Calibration(build, batches, epochs, is_new=is_new, max_added_values=max_added_values)
 
 

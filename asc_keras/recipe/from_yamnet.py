@@ -31,6 +31,10 @@ def check_yamnet_settings(settings: Experiment, front_end: FrontEnd, *, needs_we
     has_no_epoch = settings.training.epochs is None and settings.training.work.epochs == 0
     if has_no_epoch and (hook is None or hook.teaches):
         raise InputError(f"training.work.epochs is 0, which would leave {name} untrained; use 1 or more")
+    if has_no_epoch and (
+        settings.training.start_from or settings.distillation.teachers or settings.compression.sparsity
+    ):
+        raise InputError(f"{name} trains for no epoch, so it is not tuned, taught or pruned; set training.epochs")
     if hook is None:
         return
     features = front_end.spec()

@@ -20,7 +20,6 @@ from asc_keras.models.tracing import traced
 from asc_keras.pipeline import TrainingBatches
 from asc_keras.runtime import ModelCard
 from asc_keras.training import Hardware, check_memory, prune
-from asc_keras.training.calibration.outputs import head_of
 
 _BOLD_TEXT = re.compile(r"\x1b\[1m(.*?)\x1b\[0m", re.DOTALL)
 
@@ -40,10 +39,6 @@ def check_model(
         output = forward_function(model, crop_shape)(np.random.default_rng(0).standard_normal(crop_shape))
     if isinstance(output, tuple) or np.shape(output) != (classes,) or not gives_probabilities(output):
         raise InputError(f"model: {name} does not give {classes} probabilities; end it with a softmax over the classes")
-
-    if settings.training.calibrate:
-        with error_context("training.calibrate"):
-            head_of(model)
 
     if not is_built_in(MODELS[name]):
         with tempfile.TemporaryDirectory() as folder:

@@ -9,11 +9,12 @@ import asc_keras
 from asc_keras import datasets
 from asc_keras.common.errors import InputError
 from asc_keras.config import load_experiment
+from asc_keras.datasets.table import clip_table
 from asc_keras.export import load_keras, to_tflite
 from asc_keras.features import LogMel
 from asc_keras.models import small_yamnet
 from asc_keras.pipeline import TrainingBatches
-from asc_keras.recipe import planned_epochs
+from asc_keras.recipe import planned_epochs, unlabelled_clips
 from asc_keras.runs.learnt import learnt_clips
 from asc_keras.training.calibration.outputs import calibrated_outputs
 from asc_keras.weights.yamnet import FRONT_END
@@ -55,13 +56,24 @@ def test_noise_is_none_of_the_tones(run, file):
     classifier = asc_keras.SavedModel.open(run.path / file).classifier(known_only=True)
     noise = classifier.predict(np.random.default_rng(0).normal(0, 0.1, 16000), 16000)
     known = classifier.predict(run.clips("train").filename.iloc[0])
-    assert noise.label is None and noise.familiarity < known.familiarity - 0.2
+    assert noise.label is None and noise.familiarity < known.familiarity / 2
 
 
 def test_unlabelled_copies_of_test_clips_are_not_learnt_from(run):
     learnt = learnt_clips(run).table
     assert not learnt.audio_hash.isin(run.clips("test").audio_hash).any()
     assert learnt.filename.str.endswith("1250.wav").any()
+
+
+def test_other_takes_of_a_test_recording_are_left_out(tmp_path):
+    names = ["dog/1-100-A-0.wav", "dog/2-200-A-0.wav", "more/1-100-B-0.wav", "more/2-200-B-0.wav"]
+    files = [
+        str(write_wav(tmp_path / name, tone(300 * (number + 1), seed=number))) for number, name in enumerate(names)
+    ]
+    table = clip_table({"filename": files[:2], "label": "dog", "group": ["a", "b"], "split": ["test", "train"]})
+    settings = load_experiment("pretrained", {"unlabelled": str(tmp_path)})
+    kept = unlabelled_clips(settings, asc_keras.ClipSet(table, LogMel(**FRONT_END)))
+    assert kept.table.filename.tolist() == files[3:]
 
 
 def test_a_resumed_run_repeats_an_unbroken_one(run, tones, settings, tmp_path):

@@ -40,7 +40,7 @@ def test_three_right_answers_do_not_make_a_model_certain():
     assert 0.73 < confidence < 0.9
 
 
-def test_the_outputs_are_the_tempered_softmax_and_the_nearest_cosine():
+def test_the_outputs_are_the_tempered_softmax_and_the_margin_times_the_nearest_cosine():
     head = head_of(build())
     pooled = np.random.default_rng(0).standard_normal((9, 16), np.float32) + 3
     means = ClassMeans.of(pooled, np.arange(9) % 3)
@@ -48,7 +48,9 @@ def test_the_outputs_are_the_tempered_softmax_and_the_nearest_cosine():
     kernel, bias = head.get_weights()
     np.testing.assert_allclose(probabilities, scipy.special.softmax((pooled @ kernel + bias) / 2, axis=1), atol=1e-5)
     cosines = cosine_similarity(pooled - pooled.mean(axis=0), means.directions.T)
-    np.testing.assert_allclose(familiarity[:, 0], cosines.max(axis=1), atol=1e-5)
+    logits = (pooled @ kernel + bias) / 2
+    margins = logits.max(axis=1) - logits.mean(axis=1)
+    np.testing.assert_allclose(familiarity[:, 0], margins * cosines.max(axis=1), atol=1e-4)
 
 
 def test_a_model_without_a_dense_head_is_refused():
@@ -66,6 +68,7 @@ def test_whole_groups_are_held_back_from_the_first_cycle_only(batches):
         return {clip for step in range(3 * epoch, 3 * epoch + 3) for clip in batches.batch(step).clips}
 
     assert drawn(12).isdisjoint(held) and drawn(13) == set(range(45))
+    assert set(held) <= set(batches.batch(13 * 3).clips) | set(batches.batch(13 * 3 + 1).clips)
     assert not hook.can_ship(13 * 3) and hook.can_ship(14 * 3)
     rate = hook.in_two_cycles(lambda epoch, epochs: 1 - epoch / epochs)
     assert [rate(0), rate(6.5), rate(13), rate(16.5)] == [1, 0.5, 0.5, 0.25]

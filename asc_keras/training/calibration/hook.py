@@ -23,6 +23,7 @@ _FIRST_CYCLE_SHARE = 0.65  # Of the epochs.
 _SECOND_CYCLE_RATE = 0.5  # As a share of the first cycle's.
 _UNFAMILIAR_SHARE = 0.1  # So many of the held-back clips lie under the threshold.
 _WINDOWS_FOR_A_CLASS_MEAN = 16
+_WINDOWS_IN_AN_ANSWER = 3  # A long recording counts as many answers, and not as one.
 
 
 class Calibration(Hook):
@@ -41,7 +42,7 @@ class Calibration(Hook):
 
     Attributes:
         temperature: The number by which the logits are divided.
-        familiarity_threshold: Nine in ten held-back clips lie above it. It is None until it has been measured.
+        familiarity_threshold: Nine in ten held-back windows lie above it. It is None until it has been measured.
     """
 
     replay_on_resume = True
@@ -68,8 +69,11 @@ class Calibration(Hook):
         if epochs >= 2 and self._is_held.any():
             self._first_cycle_epochs = round(_FIRST_CYCLE_SHARE * epochs)
             batches.hold_back(self._is_held, self._first_cycle_epochs)
-        elif epochs >= 2:
-            logger.info("no training clips can be held back, so the probabilities are not calibrated on this data")
+        elif epochs > 0:
+            logger.warning(
+                "calibration needs two epochs, and classes with two recordings that are new to the model; without "
+                "them its confidence may be off, and its familiarity threshold too high"
+            )
 
     def in_two_cycles(self, schedule: Callable[[float, int], float]) -> Callable[[float], float]:
         """Return the rate at a fractional epoch, given `schedule(epoch, epochs)`, which each cycle runs through."""
@@ -119,14 +123,15 @@ class Calibration(Hook):
         pooled = pool(held)
         if temperature is None:
             kernel, bias = head.get_weights()
-            temperature = fit_temperature(pooled @ kernel + bias, held.classes, held.clips)
+            turns = pd.Series(held.clips).groupby(held.clips).cumcount().to_numpy()
+            answers = held.clips * len(held) + turns // _WINDOWS_IN_AN_ANSWER
+            temperature = fit_temperature(pooled @ kernel + bias, held.classes, answers)
 
         class_means = self._class_means(head, pool, ~self._is_held)
-        _, by_window = calibrated_outputs(pooled, head, temperature, class_means)
-        clips = np.unique(held.clips, return_inverse=True)[1]
-        by_clip = np.bincount(clips, ops.convert_to_numpy(by_window)[:, 0]) / np.bincount(clips)
+        _, familiarity = calibrated_outputs(pooled, head, temperature, class_means)
         # This method leaves the wanted share of new clips under the threshold, also when there are few to go by.
-        return temperature, round(float(np.quantile(by_clip, _UNFAMILIAR_SHARE, method="weibull")), 4)
+        threshold = np.quantile(ops.convert_to_numpy(familiarity), _UNFAMILIAR_SHARE, method="weibull")
+        return temperature, round(float(threshold), 4)
 
     def _class_means(
         self, head: keras.layers.Dense, pool: PooledFeatures, mask: np.ndarray | None = None

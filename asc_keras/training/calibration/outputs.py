@@ -26,9 +26,7 @@ def head_of(model: keras.Model) -> keras.layers.Dense:
     head = model.layers[-1]
     is_dense_softmax = isinstance(head, keras.layers.Dense) and head.activation is keras.activations.softmax
     if not is_dense_softmax or not head.use_bias or not getattr(model, "inputs", None):
-        raise InputError(
-            f'{model.name} does not end in Dense(classes, "softmax"), so it cannot be calibrated; turn that off'
-        )
+        raise InputError(f'{model.name} does not end in Dense(classes, "softmax"), so it cannot be calibrated')
     return head
 
 
@@ -80,17 +78,17 @@ def calibrated_outputs(
         pooled: What the head receives, as an array or as a model's symbolic tensor.
         head: The trained head. It is left as it is.
         temperature: The logits are divided by it.
-        class_means: The familiarity is the cosine to the nearest of these. With None, it is how far the largest
-            logit lies above their mean, which takes no further weights.
+        class_means: The familiarity is how far the largest logit lies above their mean, times the cosine to the
+            nearest of these. With None it is the first factor alone, which takes no further weights.
     """
     kernel, bias = head.get_weights()
     logits = _dense(pooled, "logits", kernel / temperature, bias / temperature)
     probabilities = keras.layers.Softmax(dtype="float32", name="probabilities")(logits)
-    if class_means is None:
-        familiarity = ops.max(logits, axis=1, keepdims=True) - ops.mean(logits, axis=1, keepdims=True)
-    else:
+    familiarity = ops.max(logits, axis=1, keepdims=True) - ops.mean(logits, axis=1, keepdims=True)
+    if class_means is not None:
         unit_vectors = ops.normalize(ops.subtract(pooled, class_means.centre))
-        familiarity = ops.max(_dense(unit_vectors, CLASS_MEANS_LAYER, class_means.directions), axis=1, keepdims=True)
+        cosines = _dense(unit_vectors, CLASS_MEANS_LAYER, class_means.directions)
+        familiarity = familiarity * ops.max(cosines, axis=1, keepdims=True)
     return [probabilities, keras.layers.Identity(dtype="float32", name="familiarity")(familiarity)]
 
 

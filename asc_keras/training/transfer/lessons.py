@@ -1,6 +1,7 @@
 """Augmented batches that YAMNet has heard, each of which the student then learns from several times."""
 
 import math
+import threading
 
 import numpy as np
 import tensorflow as tf
@@ -65,20 +66,30 @@ class Lessons:
         examples = sum(source.examples_per_epoch / source.steps_per_epoch for source in sources)
         lesson_bytes = examples * math.prod(self._listener.lower_shape)
         self._recent = min(math.ceil(_MEMORY_BYTES / lesson_bytes), _MOST_RECENT)
-        self._heard: dict[int, dict[int, Lesson]] = {}
+        self._heard: dict[tuple[int, int], Lesson] = {}
+        self._lock = threading.Lock()
 
     def lesson(self, step: int, replica: int, of: int) -> Lesson:
         """Return the share of one replica, out of so many, in a step's lesson."""
-        newest, use = divmod(step, _USES)
+        second_cycle_step = self._batches.held_back_epochs * self._batches.steps_per_epoch
+        first_cycle_count = math.ceil(second_cycle_step / _USES)
+        if step < second_cycle_step:
+            newest, use = divmod(step, _USES)
+        else:
+            newest, use = divmod(step - second_cycle_step, _USES)
+            newest += first_cycle_count
+        oldest = max(newest - self._recent + 1, 0)
         number = newest
         if use:
-            oldest = max(newest - self._recent + 1, 0)
             number = int(np.random.default_rng([self._seed, step]).integers(oldest, newest, endpoint=True))
-        self._heard.pop(newest - self._recent, None)
-        shares = self._heard.setdefault(number, {})
-        if replica not in shares:
-            shares[replica] = self._hear(number * _USES, replica, of)
-        return shares[replica]
+        # New batches follow one another from the start of each cycle, so three epochs pass over every clip.
+        source = number if number < first_cycle_count else second_cycle_step + number - first_cycle_count
+
+        with self._lock:
+            self._heard = {key: lesson for key, lesson in self._heard.items() if key[0] >= oldest}
+            if (number, replica) not in self._heard:
+                self._heard[number, replica] = self._hear(source, replica, of)
+            return self._heard[number, replica]
 
     def _hear(self, step: int, replica: int, of: int) -> Lesson:
         batch = self._batches.batch(step, replica=replica, of=of)

@@ -3,6 +3,7 @@
 import keras
 import numpy as np
 
+from asc_keras.common.messages import logger
 from asc_keras.models import yamnet
 from asc_keras.pipeline import TrainingBatches
 from asc_keras.pipeline.plain_windows import PlainWindows
@@ -19,7 +20,11 @@ class FittedYamnetHead(YamnetHook):
     """
 
     def initialize_weights(self, model: keras.Model, batches: TrainingBatches) -> None:
-        windows = PlainWindows(batches, _MOST_WINDOWS)
+        if self._is_trained:
+            return
+        windows = PlainWindows(batches, _MOST_WINDOWS, ~batches.held_back)
+        clip_count = len(np.unique(windows.clips))
+        logger.info(f"fitting the head to {len(windows):,} windows from {clip_count:,} of {len(batches.clips):,} clips")
         teacher = Teacher(np.array([embedding for _, embedding in listen_to(windows)]), windows)
         published = yamnet.published_weights()
         yamnet.assign(model, {name: published[name] for name in yamnet.layer_names()})
