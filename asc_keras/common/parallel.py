@@ -6,6 +6,7 @@ while no other thread runs. Otherwise loky starts fresh processes, which need no
 script but take about a second to start. So the number of files decides between threads and processes.
 """
 
+import gc
 import logging
 import multiprocessing
 import os
@@ -159,6 +160,9 @@ def _thread_pool(cores: int) -> Iterator[Executor]:
 def _process_pool(cores: int, *, fork: bool) -> Iterator[Executor]:
     import loky  # It is slow to import, and most commands never need it.
 
+    if fork:
+        # A worker that freed an object with native threads, such as an FFmpeg resampler, would wait for them for ever.
+        gc.collect()
     pool = loky.ProcessPoolExecutor(
         min(cores, _MOST_PROCESSES),
         context=multiprocessing.get_context("fork") if fork else None,
@@ -178,6 +182,7 @@ _held_messages = BufferingHandler(capacity=sys.maxsize)
 
 def _start_process(parent_id: int, parent_names_flags: bool) -> None:
     """Leave Ctrl-C and the log to the parent process, and watch that it lives."""
+    gc.freeze()  # What it inherited is the parent's to free.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     set_naming_flags(parent_names_flags)
     logger.handlers = [_held_messages]

@@ -8,6 +8,7 @@ import time
 
 import psutil
 import pytest
+from helpers import in_new_process
 
 from asc_keras import CheckFailed, InputError
 from asc_keras.common import parallel
@@ -15,9 +16,9 @@ from asc_keras.common.errors import argument, naming_flags
 from asc_keras.common.messages import logger
 from asc_keras.common.parallel import map_in_order, map_on_all_cores, results_or_raise, stop_if_cancelled
 
-# It has no `__main__` guard, and its work is defined in the script itself.
 # A job that a shell starts in the background ignores Ctrl-C, and so would its children.
 RESTORE_CTRL_C = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
+# It has no `__main__` guard, and its work is defined in the script itself.
 SCRIPT = """
 import os, sys, time, types
 from asc_keras.common import parallel
@@ -137,3 +138,24 @@ def test_workers_end_with_their_parent_and_none_is_forked_after_tensorflow(tmp_p
     assert ("forked" in errors) == (start == "fork")
     if ending == "SIGINT":
         assert (parent.returncode, errors.replace("forked\n", "")) == (130, "")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it needs fork")
+def test_a_forked_worker_frees_nothing_of_its_parents():
+    code = """
+import gc, os
+from asc_keras.common import parallel
+
+class Resampler:
+    def __del__(self):
+        os.write(1, b"parent " if os.getpid() == parent_id else b"worker ")
+
+parallel.usable_cores = lambda: 2
+parent_id = os.getpid()
+gc.disable()
+garbage = Resampler()
+garbage.cycle = garbage
+del garbage
+parallel.map_on_all_cores("collecting", lambda item: gc.collect(0), range(64), "processes")
+"""
+    assert in_new_process(code) == "parent"
