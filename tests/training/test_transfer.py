@@ -6,7 +6,7 @@ from sklearn.linear_model import Ridge
 from asc_keras import audio, training
 from asc_keras.features import LogMel
 from asc_keras.models import small_yamnet, whole_yamnet, yamnet
-from asc_keras.training.transfer.heads import fit_head, ridge_kernel
+from asc_keras.training.transfer.heads import Standardizer, fit_head, ridge_kernel
 from asc_keras.training.transfer.listener import Listener, decoded
 from asc_keras.training.transfer.narrowing import narrowed_weights
 from asc_keras.weights.yamnet import FRONT_END
@@ -34,6 +34,14 @@ def test_a_head_that_only_recognises_groups_scores_no_better_than_chance():
     features = np.random.default_rng(0).standard_normal((60, 200), np.float32)[groups]
     assert fit_head(features, groups % 3, groups).held_out_accuracy < 0.5
     assert fit_head(features, groups % 3, np.arange(240)).held_out_accuracy == 1
+
+
+def test_a_class_twenty_times_as_large_as_the_others_is_still_recognised():
+    rng, classes = np.random.default_rng(0), np.repeat([0, 1, 2], [400, 20, 20])
+    features = (rng.standard_normal((440, 30)) + 5 * np.eye(30)[classes]).astype(np.float32)
+    standardized = Standardizer.of(features, classes)(features)
+    head = fit_head(standardized, classes, np.arange(440) // 4)
+    assert head.held_out_accuracy > 0.95 and np.mean((standardized @ head.kernel).argmax(axis=1) == classes) > 0.95
 
 
 def test_a_head_with_one_group_a_class_has_no_score():

@@ -16,16 +16,16 @@ _FOLDS = 5
 
 @dataclass(frozen=True)
 class Standardizer:
-    """Each feature's mean and deviation, both `(features,)`."""
+    """Each feature's mean over the classes and its deviation, both `(features,)`."""
 
     mean: np.ndarray
     deviation: np.ndarray
 
     @classmethod
-    def of(cls, features: np.ndarray) -> Self:
+    def of(cls, features: np.ndarray, classes: np.ndarray) -> Self:
         """Measure `(examples, features)`. A feature that hardly varies is not made as large as the others."""
         deviation = features.std(axis=0)
-        return cls(features.mean(axis=0), deviation + 0.1 * deviation.mean() + 1e-3)
+        return cls(_centre(features, classes), deviation + 0.1 * deviation.mean() + 1e-3)
 
     def __call__(self, features: np.ndarray) -> np.ndarray:
         return (features - self.mean) / self.deviation
@@ -71,7 +71,8 @@ def fit_head(features: np.ndarray, classes: np.ndarray, groups: np.ndarray) -> H
         is_fitted = folds != fold
         rows = ~is_fitted & np.isin(classes, classes[is_fitted])
         if rows.any():
-            logits[rows] = features[rows] @ ridge_kernel(features[is_fitted], classes[is_fitted], class_count)
+            centred = features - _centre(features[is_fitted], classes[is_fitted])
+            logits[rows] = centred[rows] @ ridge_kernel(centred[is_fitted], classes[is_fitted], class_count)
             is_scored |= rows
 
     kernel = ridge_kernel(features, classes, class_count)
@@ -99,6 +100,11 @@ def ridge_kernel(features: np.ndarray, classes: np.ndarray, class_count: int) ->
     if has_more_examples:
         return scipy.linalg.cho_solve(factors, features.T @ targets)
     return features.T @ scipy.linalg.cho_solve(factors, targets)
+
+
+def _centre(features: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """The ridge has no intercept and weighs the classes equally, so its origin must be the mean of their means."""
+    return np.mean([features[classes == number].mean(axis=0) for number in np.unique(classes)], axis=0)
 
 
 def _folds(classes: np.ndarray, groups: np.ndarray) -> np.ndarray:

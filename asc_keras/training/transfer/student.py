@@ -50,7 +50,9 @@ class TaughtByYamnet(YamnetHook):
         self._teacher = Teacher(np.array([embedding for _, embedding in heard]), self._windows)
 
         lower = np.array([_band_profile(decoded(codes)) for codes in self._codes])
-        rival = fit_head(Standardizer.of(lower)(lower), self._windows.classes, self._windows.groups)
+        rival = fit_head(
+            Standardizer.of(lower, self._windows.classes)(lower), self._windows.classes, self._windows.groups
+        )
         head = self._teacher.head
         if np.isnan(head.held_out_loss):
             logger.info("teacher: no class has two separate recordings to test YAMNet on, so it is trusted")
@@ -95,7 +97,7 @@ class TaughtByYamnet(YamnetHook):
             lower_output = decoded(np.array([self._codes[row] for row in batch_rows]))
             pooled.append(ops.convert_to_numpy(upper((lower_output, statistics[batch_rows]))))
         features = np.concatenate(pooled)
-        standardizer = Standardizer.of(features)
+        standardizer = Standardizer.of(features, self._windows.classes[rows])
         standardizing.set_weights(standardizer.layer_weights())
         kernel = ridge_kernel(standardizer(features), self._windows.classes[rows], len(batches.labels))
         kernel /= 2  # Augmented examples are harder than the plain ones that it was fitted to.

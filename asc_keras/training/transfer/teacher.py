@@ -25,7 +25,7 @@ class Teacher:
     """
 
     def __init__(self, embeddings: np.ndarray, windows: PlainWindows) -> None:
-        self.standardizer = Standardizer.of(embeddings)
+        self.standardizer = Standardizer.of(embeddings, windows.classes)
         self.head = fit_head(self.standardizer.unit_vectors(embeddings), windows.classes, windows.groups)
 
     def answer(self, embeddings: np.ndarray, temperature: float) -> tuple[np.ndarray, np.ndarray]:
