@@ -160,19 +160,22 @@ def _thread_pool(cores: int) -> Iterator[Executor]:
 def _process_pool(cores: int, *, fork: bool) -> Iterator[Executor]:
     import loky  # It is slow to import, and most commands never need it.
 
-    if fork:
-        # A worker that freed an object with native threads, such as an FFmpeg resampler, would wait for them for ever.
-        gc.collect()
     pool = loky.ProcessPoolExecutor(
         min(cores, _MOST_PROCESSES),
         context=multiprocessing.get_context("fork") if fork else None,
         initializer=_start_process,
         initargs=(os.getpid(), is_naming_flags()),
     )
+    # A forked worker must not collect its parent's garbage: freeing an FFmpeg resampler would wait for ever
+    # on native threads that only the parent has.
+    was_frozen = gc.get_freeze_count() > 0
+    gc.freeze()
     try:
         yield pool
     finally:
         pool.shutdown(kill_workers=True)
+        if not was_frozen:
+            gc.unfreeze()
 
 
 # What runs inside a worker process.
@@ -182,7 +185,6 @@ _held_messages = BufferingHandler(capacity=sys.maxsize)
 
 def _start_process(parent_id: int, parent_names_flags: bool) -> None:
     """Leave Ctrl-C and the log to the parent process, and watch that it lives."""
-    gc.freeze()  # What it inherited is the parent's to free.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     set_naming_flags(parent_names_flags)
     logger.handlers = [_held_messages]

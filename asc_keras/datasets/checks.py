@@ -9,7 +9,7 @@ import pandas as pd
 
 from asc_keras.common.errors import InputError, abbreviate
 from asc_keras.datasets.reading.source import ARRAY_REMEDIES
-from asc_keras.datasets.stretches import length_if_shorter
+from asc_keras.datasets.reading.stretches import length_if_shorter
 from asc_keras.datasets.table import counted, has_stretches
 from asc_keras.overlap import clip_names
 

@@ -13,13 +13,12 @@ from asc_keras.datasets.groups import with_groups
 from asc_keras.datasets.layouts import LAYOUTS
 from asc_keras.datasets.layouts.tau import UNLABELLED_LIST
 from asc_keras.datasets.names import with_known_names
+from asc_keras.datasets.published import SYNTHETIC
 from asc_keras.datasets.reading.list_files import read_list
 from asc_keras.datasets.reading.source import Source
-from asc_keras.datasets.stretches import with_one_label_each
+from asc_keras.datasets.reading.stretches import with_one_label_each
 from asc_keras.datasets.synthetic import synthetic_scenes
 from asc_keras.datasets.table import has_stretches
-
-SYNTHETIC = "<synthetic>"
 
 
 def load(data: PathLike, *, suffix: str | None = None, unlabelled_class: str | None = None) -> pd.DataFrame:

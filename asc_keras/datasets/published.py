@@ -1,8 +1,10 @@
-"""The public data sets that can be downloaded."""
+"""The data sets that are known by name: the public ones that can be downloaded, and the demo's."""
 
 from dataclasses import dataclass
 
 from asc_keras.common.downloads import Remote
+
+SYNTHETIC = "<synthetic>"
 
 
 @dataclass(frozen=True)

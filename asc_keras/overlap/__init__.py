@@ -3,8 +3,7 @@
 `ties` holds the definition. Sound goes from `fingerprints` through `candidates` to `matching`.
 """
 
-from asc_keras.overlap.describing import describe_overlaps
-from asc_keras.overlap.known_clips import KnownClips, clip_names
-from asc_keras.overlap.ties import is_tied, leakage_groups, overlaps
+import lazy_loader
 
-__all__ = ["KnownClips", "clip_names", "describe_overlaps", "is_tied", "leakage_groups", "overlaps"]
+# The names are listed in __init__.pyi, and each loads on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

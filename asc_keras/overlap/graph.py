@@ -3,7 +3,6 @@
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 
 def connected_groups(count: int, links: ArrayLike) -> np.ndarray:
@@ -11,6 +10,8 @@ def connected_groups(count: int, links: ArrayLike) -> np.ndarray:
 
     The groups are numbered from 0 in the order of their first items.
     """
+    from scipy.sparse.csgraph import connected_components  # It is slow to import, and `features` never needs it.
+
     first, second = np.asarray(links, dtype=np.int64).reshape(-1, 2).T
     graph = coo_array((np.ones(len(first), bool), (first, second)), shape=(count, count))
     return connected_components(graph, directed=False)[1].astype(np.int64)

@@ -13,7 +13,9 @@ from pathlib import Path
 from asc_keras.common.errors import InputError, abbreviate
 from asc_keras.common.files import UNFINISHED_PREFIX, cache_folder
 from asc_keras.common.hashes import DATABASE
-from asc_keras.store.feature_store import FOLDER, KEY_FILE
+
+FOLDER = "features-v1"
+KEY_FILE = "key.txt"
 
 _HASH = "[0-9a-f]{32}"
 _SUBFOLDER = "[0-9a-f]{2}"

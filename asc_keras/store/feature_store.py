@@ -20,12 +20,10 @@ from asc_keras.common.messages import logger
 from asc_keras.common.parallel import map_on_all_cores, results_or_raise
 from asc_keras.features import FrontEnd
 from asc_keras.store import clip_file, extraction
+from asc_keras.store.cache import FOLDER, KEY_FILE
 from asc_keras.store.clip_file import Header
 from asc_keras.store.extraction import Job, Stretch
 from asc_keras.store.stored_clip import StoredClip
-
-FOLDER = "features-v1"
-KEY_FILE = "key.txt"
 
 _STRETCHES_SAMPLED = 100
 _repair_lock = threading.Lock()

@@ -156,6 +156,7 @@ gc.disable()
 garbage = Resampler()
 garbage.cycle = garbage
 del garbage
-parallel.map_on_all_cores("collecting", lambda item: gc.collect(0), range(64), "processes")
+parallel.map_on_all_cores("collecting", lambda item: gc.collect(), range(64), "processes")
+gc.collect()
 """
     assert in_new_process(code) == "parent"

@@ -13,9 +13,9 @@ from asc_keras.datasets.layouts.class_folders import whole_recordings
 from asc_keras.datasets.reading import audacity, raven
 from asc_keras.datasets.reading.locating import folded
 from asc_keras.datasets.reading.source import Source
+from asc_keras.datasets.reading.stretches import length_if_shorter
 from asc_keras.datasets.reading.text_tables import peek
 from asc_keras.datasets.reading.track_names import RecordingFinder
-from asc_keras.datasets.stretches import length_if_shorter
 from asc_keras.datasets.table import COLUMNS, clip_table, counted
 from asc_keras.overlap import clip_names
 

@@ -1,0 +1,32 @@
+from .checks import check_trainable
+from .downloading import download
+from .loading import load, unlabelled, with_training_list
+from .published import PUBLISHED, SYNTHETIC
+from .splits import (
+    check_can_split,
+    choose_test_clips,
+    folds,
+    given_split,
+    has_split,
+    split,
+)
+from .surveying import Survey, sound_lies_outside, survey
+
+__all__ = [
+    "PUBLISHED",
+    "SYNTHETIC",
+    "Survey",
+    "check_can_split",
+    "check_trainable",
+    "choose_test_clips",
+    "download",
+    "folds",
+    "given_split",
+    "has_split",
+    "load",
+    "sound_lies_outside",
+    "split",
+    "survey",
+    "unlabelled",
+    "with_training_list",
+]
