@@ -8,6 +8,7 @@ from asc_keras.common.errors import InputError
 from asc_keras.common.files import PathLike
 from asc_keras.common.messages import logger
 from asc_keras.weights import openl3, yamnet
+from asc_keras.weights.places import download_folder
 
 __all__ = ["download"]
 
@@ -27,9 +28,9 @@ def download(name: str, *, out: PathLike | None = None, mirror: str | None = Non
         return datasets.download(name, out, mirror)
     if name in openl3.REMOTES:
         logger.info(f"licence: {openl3.LICENCE}")
-        return fetch(openl3.REMOTES[name], Path(out) if out else openl3.folder(), mirror)
+        return fetch(openl3.REMOTES[name], Path(out) if out else download_folder(), mirror)
     if name == "yamnet":
         logger.info(f"licence: {yamnet.LICENCE}")
-        return fetch(yamnet.REMOTE, Path(out) if out else yamnet.folder(), mirror)
+        return fetch(yamnet.REMOTE, Path(out) if out else download_folder(), mirror)
     names = ", ".join([*datasets.PUBLISHED, *openl3.REMOTES, "yamnet"])
     raise InputError(f"{name} is nothing that can be downloaded; use one of {names}")

@@ -17,7 +17,7 @@ from asc_keras.common.messages import logger
 from asc_keras.complexity import Precision
 from asc_keras.config import Experiment
 from asc_keras.features import FrontEnd
-from asc_keras.overlap import KnownClips, is_tied
+from asc_keras.overlap import KnownClips, are_of_one_published_set, is_tied
 from asc_keras.runs import Run
 from asc_keras.runs.locations import remember_location
 from asc_keras.runtime import Classifier, ModelCard
@@ -205,13 +205,7 @@ def _still_in_place(clips: pd.DataFrame) -> pd.DataFrame:
 def _apart_from(test: pd.DataFrame, clips: pd.DataFrame, run: Run) -> pd.DataFrame:
     """Return enough of the clips to calibrate on, none of which is one of the run's test recordings."""
     candidates = _spread(clips, 4 * _CLIPS_TO_CALIBRATE_ON)  # Matching all of a large set would take minutes.
-    match_sound = run.settings.split.match_sound and not _are_of_one_published_set(candidates, test)
+    match_sound = run.settings.split.match_sound and not are_of_one_published_set(candidates, test)
     known = KnownClips.of(candidates, match_sound=match_sound)
     known_test = KnownClips.of(test, match_sound=match_sound)
     return candidates[~is_tied(known, known_test)]
-
-
-def _are_of_one_published_set(one: pd.DataFrame, other: pd.DataFrame) -> bool:
-    """Sound does not tie the folds of a published set, so its thousands of test clips need not be decoded."""
-    publishers = set(KnownClips(one).table.published) | set(KnownClips(other).table.published)
-    return len(publishers) == 1 and publishers != {""}

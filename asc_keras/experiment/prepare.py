@@ -10,7 +10,7 @@ from asc_keras.artifacts.model_size import measure_front_end
 from asc_keras.common.errors import InputError
 from asc_keras.common.messages import logger, warn
 from asc_keras.config import Choice, Experiment, load_experiment, parts
-from asc_keras.config.differences import differences
+from asc_keras.config.differences import FILLED_IN, differences, essential_settings
 from asc_keras.experiment.data import split_clips, survey
 from asc_keras.features import FrontEnd
 from asc_keras.overlap import KnownClips, overlaps
@@ -71,25 +71,29 @@ def prepare(settings: Experiment, table: pd.DataFrame, front_end: FrontEnd, run:
     return Job(settings, clips, card, lineage, hardware, run)
 
 
-def begin(job: Job, recipe_name: str | None) -> None:
-    """Write down what the run is. The caller holds the folder's lock."""
+def begin(job: Job, asked: Experiment, recipe_name: str | None) -> None:
+    """Write down what the run is. `asked` is its settings before any were filled in. The caller holds the lock."""
     _check_folder(job.run, job.settings, job.card.front_end)  # Again, with the filled-in settings and under the lock.
     is_new = not job.run.holds_work
     resuming.begin(job.run, job.settings, job.clips.table, parts.plugin_code(job.settings))
-    if is_new and recipe_name is not None:
+    if not is_new:
+        return
+    stated = essential_settings(asked)
+    job.run.update_record(filled_in=[key for key in FILLED_IN if stated.get(key) is None])
+    if recipe_name is not None:
         job.run.update_record(recipe=recipe_name, recipe_digest=settings_digest(load_experiment(recipe_name)))
 
 
 def _saved_split(run: Run, settings: Experiment, clips: ClipSet, lineage: Lineage) -> pd.DataFrame:
     """Return the run's own split. If `split.csv` is lost, a newly drawn split will do if it is the same."""
     try:
-        run.clips()
+        saved = run.clips()
     except InputError:
         drawn = split_clips(settings, clips, lineage)
         if data_digest(drawn) != run.record.identity.data:
             raise
         return drawn
-    return resuming.saved_split(run, clips.table)
+    return resuming.saved_split(run, saved, clips.table)
 
 
 def _with_front_end(settings: Experiment, front_end: FrontEnd) -> Experiment:

@@ -9,7 +9,6 @@ from asc_keras.common.errors import InputError, argument
 from asc_keras.common.files import PathLike
 from asc_keras.common.messages import without_repeats
 from asc_keras.config import Experiment
-from asc_keras.config.differences import FILLED_IN, essential_settings
 from asc_keras.config.loading import Overrides
 from asc_keras.experiment import data as clip_data
 from asc_keras.experiment.choosing import choose_experiment
@@ -151,10 +150,6 @@ def _run_one(settings: Experiment, run: Run, *, recipe_name: str | None, callbac
             train.train_if_needed(job, callbacks)
             return
         with run.locked():
-            is_new = not run.holds_work
-            prepare.begin(job, recipe_name)
-            if is_new:
-                stated = essential_settings(settings)
-                run.update_record(filled_in=[key for key in FILLED_IN if stated.get(key) is None])
+            prepare.begin(job, settings, recipe_name)
             train.train_if_needed(job, callbacks)
             finish.export_and_score(job)

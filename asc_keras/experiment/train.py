@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import keras
-import pandas as pd
 
 from asc_keras import audio, training
 from asc_keras.artifacts.saved_model import keras_classifier
@@ -16,7 +15,7 @@ from asc_keras.evaluation import Scores
 from asc_keras.experiment.data import front_end_of
 from asc_keras.experiment.prepare import Job
 from asc_keras.export import save_keras
-from asc_keras.overlap import KnownClips, is_tied
+from asc_keras.overlap import KnownClips, are_of_one_published_set, is_tied
 from asc_keras.recipe import build_batches, build_recipe, unlabelled_clips
 from asc_keras.runs.digests import data_digest, digest, settings_digest
 from asc_keras.runs.learnt import save_learnt_clips
@@ -70,7 +69,7 @@ def _check_test_clips_are_unseen(job: Job) -> None:
         # A copy that has no fingerprint to go by still shows in the features that the source itself would compute.
         front_end = front_end_of(source.settings)
         as_heard = test if front_end.precomputed_suffix else ClipSet(test, front_end.ready()).table
-        match_sound = job.settings.split.match_sound and not _are_of_one_published_set(test, learnt.table)
+        match_sound = job.settings.split.match_sound and not are_of_one_published_set(test, learnt.table)
         is_seen = is_tied(KnownClips.of(as_heard, match_sound=match_sound), learnt)
         if is_seen.any():
             raise InputError(
@@ -78,14 +77,6 @@ def _check_test_clips_are_unseen(job: Job) -> None:
                 f"{test.filename[is_seen].iloc[0]}; give a run with the same {argument('data')}, "
                 f"{argument('fold')} and split settings"
             )
-
-
-def _are_of_one_published_set(clips: pd.DataFrame, others: pd.DataFrame) -> bool:
-    """A publisher's folds are taken as they are, so their sound need not be compared."""
-    if "published" not in clips or "published" not in others:
-        return False
-    publishers = {*clips.published, *others.published}
-    return len(publishers) == 1 and publishers != {""}
 
 
 def _record_start(job: Job, unlabelled: ClipSet | None) -> None:

@@ -70,6 +70,17 @@ def leakage_groups(clips: KnownClips, *, across_published_folds: bool = False) -
     return connected_groups(len(clips), ties[["clip", "other"]])
 
 
+def are_of_one_published_set(clips: pd.DataFrame, others: pd.DataFrame) -> bool:
+    """Return whether every row of two tables of clips has its fold or side from the same publisher.
+
+    Sound does not tie the folds of a published set, so such clips need not be fingerprinted to be compared.
+    """
+    if "published" not in clips or "published" not in others:
+        return False
+    publishers = {*clips.published, *others.published}
+    return len(publishers) == 1 and publishers != {""}
+
+
 def is_tied(clips: KnownClips, others: KnownClips) -> np.ndarray:
     """Return a bool for each of `clips`: whether it shares a leakage group with one of `others`.
 

@@ -43,13 +43,15 @@ def check_same_settings(run: Run, changes: dict[str, tuple[Any, Any]], ignored: 
             raise holds_another_run(run, f"{key} = {json.dumps(earlier)}, not {json.dumps(now)}")
 
 
-def saved_split(run: Run, listed: pd.DataFrame) -> pd.DataFrame:
+def saved_split(run: Run, saved: pd.DataFrame, listed: pd.DataFrame) -> pd.DataFrame:
     """Return the listed clips in the order, and on the sides, that the run gave them. They may have moved since.
+
+    Args:
+        saved: The rows of the run's `split.csv`.
 
     Raises:
         InputError: If they are not the run's clips, or the data now puts other clips in the test set.
     """
-    saved = run.clips()
     if (saved.device == "").all() and run.record.format == 1:
         listed = listed.assign(device="")  # One file of another name made version 0.1.0 overlook every device.
     positions = _numbered_keys(listed).get_indexer(_numbered_keys(saved))

@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import os
 import re
 import zlib
 from dataclasses import dataclass
@@ -15,7 +14,8 @@ import xxhash
 
 from asc_keras.common.downloads import Remote
 from asc_keras.common.errors import InputError, error_context
-from asc_keras.common.files import PathLike, cache_folder
+from asc_keras.common.files import PathLike
+from asc_keras.weights.places import expected_path
 
 InputType = Literal["mel256", "mel128", "linear"]
 Content = Literal["env", "music"]
@@ -54,20 +54,11 @@ class Weights:
     hash: str
 
 
-def folder() -> Path:
-    """Return the folder into which `asc-keras download` puts the weights."""
-    return cache_folder() / "weights"
-
-
 def locate(input_type: InputType, content: Content, path: PathLike | None = None) -> Path:
     """Return where the weights should be: at `path`, or else in `ASC_KERAS_WEIGHTS`, or else among the downloads."""
     if path:
         return Path(path).expanduser()
-    name = REMOTES[f"openl3_{input_type}_{content}"].name
-    own_folder = os.environ.get("ASC_KERAS_WEIGHTS")
-    if own_folder and (own_file := Path(own_folder).expanduser() / name).is_file():
-        return own_file
-    return folder() / name
+    return expected_path(REMOTES[f"openl3_{input_type}_{content}"].name)
 
 
 def read(input_type: InputType, content: Content, path: PathLike | None = None) -> Weights:

@@ -1,12 +1,11 @@
 """Google's published file of YAMNet, a MobileNet that was trained on AudioSet."""
 
-import os
 from pathlib import Path
 
 from asc_keras.common.downloads import Remote, fetch
 from asc_keras.common.errors import CheckFailed, InputError
-from asc_keras.common.files import cache_folder
 from asc_keras.common.messages import logger
+from asc_keras.weights.places import expected_path
 
 TRAINED_ON = "AudioSet"
 LICENCE = "Apache 2.0 (https://www.apache.org/licenses/LICENSE-2.0), from Google: Manoj Plakal and Dan Ellis"
@@ -36,11 +35,6 @@ class WeightsUnavailable(InputError):
     """The weights are not on this machine, and they could not be fetched."""
 
 
-def folder() -> Path:
-    """Return the folder of the cache into which the weights are fetched."""
-    return cache_folder() / "weights"
-
-
 def locate() -> Path:
     """Return the verified file. It is looked for under `ASC_KERAS_WEIGHTS`, then in the cache, and then fetched.
 
@@ -48,14 +42,12 @@ def locate() -> Path:
         WeightsUnavailable: If the file is in neither place and cannot be fetched.
         InputError: If a file of that name is not the published one.
     """
-    own_folder = os.environ.get("ASC_KERAS_WEIGHTS")
-    places = [Path(own_folder).expanduser(), folder()] if own_folder else [folder()]
-    for place in places:
-        if (place / REMOTE.name).is_file():
-            return fetch(REMOTE, place)  # A file that is there is only verified.
+    path = expected_path(REMOTE.name)
+    if path.is_file():
+        return fetch(REMOTE, path.parent)  # A file that is there is only verified.
     logger.info(f"fetching YAMNet's weights (4 MB); licence: {LICENCE}")
     try:
-        return fetch(REMOTE, folder())
+        return fetch(REMOTE, path.parent)
     except (InputError, CheckFailed, OSError) as error:
         raise WeightsUnavailable(
             f"YAMNet's weights cannot be fetched; put {REMOTE.url} into a folder, and name that in ASC_KERAS_WEIGHTS"

@@ -13,6 +13,7 @@ from asc_keras import InputError, __version__, datasets
 from asc_keras.common.downloads import Remote, fetch
 from asc_keras.datasets.published import PUBLISHED, Published
 from asc_keras.weights import openl3
+from asc_keras.weights.places import download_folder
 
 CONTENT = np.random.default_rng(0).bytes(300_000)
 
@@ -77,7 +78,7 @@ def test_a_mirrors_wrong_file_is_discarded(server, cli):
     status, _, err = cli("download", "openl3_mel256_music", "--mirror", f"http://127.0.0.1:{server.server_port}/")
     assert status == 1
     assert "checksum" in err
-    assert not list(openl3.folder().iterdir())
+    assert not list(download_folder().iterdir())
 
 
 @pytest.fixture

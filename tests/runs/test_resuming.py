@@ -150,14 +150,14 @@ def test_a_folder_given_as_the_experiment_is_recognised(quick_run, tones):
 def test_a_resumed_run_keeps_the_folds_that_it_drew_over_a_published_set(copy):
     saved = copy.clips().assign(fold=lambda clips: clips.split.map({"train": "1", "test": "2"}))
     write_table(copy.split, saved)
-    resumed = saved_split(copy, saved.assign(split="", fold="", published="ESC"))
+    resumed = saved_split(copy, copy.clips(), saved.assign(split="", fold="", published="ESC"))
     pd.testing.assert_frame_equal(resumed, saved, check_dtype=False)
 
 
 def test_a_released_run_resumes_although_its_devices_are_known_now(copy):
     copy.update_record(format=1)
     listed = copy.clips().assign(split="", device="a")
-    assert data_digest(saved_split(copy, listed)) == copy.record.identity.data
+    assert data_digest(saved_split(copy, copy.clips(), listed)) == copy.record.identity.data
 
 
 def test_a_run_shows_settings_that_were_written_since_it_was_first_asked(copy):

@@ -9,6 +9,7 @@ from helpers import noise, write_openl3_weights
 from asc_keras import InputError, models
 from asc_keras.models.inference import folded_chain
 from asc_keras.weights import openl3
+from asc_keras.weights.places import download_folder
 
 
 def test_weights_load_as_keras_own_legacy_reader_loads_them(openl3_weights):
@@ -37,7 +38,7 @@ def test_missing_weights_give_their_url_never_random_ones():
 def test_the_users_folder_of_weights_is_looked_in_first(tmp_path, monkeypatch):
     name = "openl3_audio_mel256_env-v0_4_0.h5.gz"
     monkeypatch.setenv("ASC_KERAS_WEIGHTS", str(tmp_path))
-    assert openl3.locate("mel256", "env") == openl3.folder() / name
+    assert openl3.locate("mel256", "env") == download_folder() / name
     (tmp_path / name).touch()
     assert openl3.locate("mel256", "env") == tmp_path / name
 
