@@ -1,4 +1,5 @@
 import os
+import shutil
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -89,3 +90,26 @@ def cli(capfd):
 @pytest.fixture(scope="session")
 def openl3_weights(tmp_path_factory):
     return write_openl3_weights(tmp_path_factory.mktemp("weights") / "seeded.h5")
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    path = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if path is None:
+        pytest.skip("Chromium is not installed")
+    return path
+
+
+@pytest.fixture
+def chromium_page(chromium):
+    """A page in a real browser. An error in its scripts fails the test."""
+    from playwright.sync_api import sync_playwright
+
+    errors = []
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium)
+        page = browser.new_page()
+        page.on("pageerror", errors.append)
+        yield page
+        browser.close()
+    assert not errors
