@@ -2,6 +2,7 @@ from .checks import check_trainable
 from .downloading import download
 from .loading import load, unlabelled, with_training_list
 from .published import PUBLISHED, SYNTHETIC
+from .reviewed import ReviewEffect, review_effect
 from .splits import (
     check_can_split,
     choose_test_clips,
@@ -15,6 +16,7 @@ from .surveying import Survey, sound_lies_outside, survey
 __all__ = [
     "PUBLISHED",
     "SYNTHETIC",
+    "ReviewEffect",
     "Survey",
     "check_can_split",
     "check_trainable",
@@ -24,6 +26,7 @@ __all__ = [
     "given_split",
     "has_split",
     "load",
+    "review_effect",
     "sound_lies_outside",
     "split",
     "survey",

@@ -31,6 +31,8 @@ def check_trainable(clips: pd.DataFrame, *, suffix: str | None = None) -> None:
         InputError: If there is only one class, files are missing or hold features instead of sound, or a stretch
             starts after the end of its recording.
     """
+    if clips.empty:
+        raise InputError("has no clip with a label that is not dropped; label some")
     if clips.label.nunique() < 2:
         raise InputError(
             f"has only the class {clips.label.iloc[0]}, and a classifier needs two or more; add another, "

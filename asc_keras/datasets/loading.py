@@ -10,7 +10,7 @@ from asc_keras.common.files import PathLike
 from asc_keras.common.messages import logger
 from asc_keras.datasets import checks
 from asc_keras.datasets.groups import with_groups
-from asc_keras.datasets.layouts import LAYOUTS
+from asc_keras.datasets.layouts import layout_of
 from asc_keras.datasets.layouts.tau import UNLABELLED_LIST
 from asc_keras.datasets.names import with_known_names
 from asc_keras.datasets.published import SYNTHETIC
@@ -18,7 +18,8 @@ from asc_keras.datasets.reading.list_files import read_list
 from asc_keras.datasets.reading.source import Source
 from asc_keras.datasets.reading.stretches import with_one_label_each
 from asc_keras.datasets.synthetic import synthetic_scenes
-from asc_keras.datasets.table import has_stretches
+from asc_keras.datasets.table import has_decision, has_stretches
+from asc_keras.overlap import clip_names
 
 
 def load(data: PathLike, *, suffix: str | None = None, unlabelled_class: str | None = None) -> pd.DataFrame:
@@ -32,7 +33,8 @@ def load(data: PathLike, *, suffix: str | None = None, unlabelled_class: str | N
 
     Returns:
         A row for each clip. `filename` is absolute. `start` and `end` are seconds, or NaN for a whole file. `label`,
-        `device`, `group`, `fold`, `split` and `published` are text, with "" for what is not known.
+        `device`, `group`, `fold`, `split` and `published` are text, with "" for what is not known. A list that
+        `review` saved also gives `review_decision` and `label_before_review`, and its dropped rows are left out.
 
     Raises:
         InputError: If the data cannot be read, or could be read in more than one way.
@@ -42,30 +44,45 @@ def load(data: PathLike, *, suffix: str | None = None, unlabelled_class: str | N
         >>> sorted(set(clips.label))
         ['=low', 'NA', 'mid, café']
     """
-    path = synthetic_scenes() if data == SYNTHETIC else _existing(data)
-    source = Source(path, suffix)
-    layout = next(layout for layout in LAYOUTS if layout.matches(source))
-    clips = layout.read(source)
-    if data == SYNTHETIC:
-        clips["published"] = "synthetic"
-
+    path = data_path(data)
+    clips = all_rows(data, suffix=suffix)
     is_split_of_a_run = path.name == "split.csv" and path.with_name("run.json").is_file()
     if is_split_of_a_run:  # It already lists the unlabelled time that the run used.
         unlabelled_class = None
     with error_context(path):
-        if suffix:
-            clips = _with_suffix(clips, suffix)
-        checks.check_file_names(clips.filename.tolist())
-        clips = with_groups(with_known_names(clips))
+        is_dropped = has_decision(clips, "dropped")
+        _log_dropped(clips, is_dropped)
         if has_stretches(clips) or not all(clips.label.tolist()):
             _check_unlabelled_class(unlabelled_class, suffix)
             clips = with_one_label_each(clips, unlabelled_class)
-        elif unlabelled_class is not None:
-            logger.info(f"{path}: has only whole files, so no unlabelled time is added to {unlabelled_class}")
+        else:
+            if is_dropped.any():
+                clips = clips[~is_dropped].reset_index(drop=True)
+            if unlabelled_class is not None:
+                logger.info(f"{path}: has only whole files, so no unlabelled time is added to {unlabelled_class}")
         checks.check_spellings(clips)
         if not is_split_of_a_run:  # A trained model's classes stand, whatever they are called.
             checks.check_single_labels(clips.label.unique().tolist())
     return clips
+
+
+def all_rows(data: PathLike, *, suffix: str | None = None) -> pd.DataFrame:
+    """Return every row that the data states, with its group. Unlike `load`, this leaves nothing out or cuts it."""
+    path = data_path(data)
+    source = Source(path, suffix)
+    rows = layout_of(source).read(source)
+    if data == SYNTHETIC:
+        rows["published"] = "synthetic"
+    with error_context(path):
+        if suffix:
+            rows = _with_suffix(rows, suffix)
+        checks.check_file_names(rows.filename.tolist())
+        return with_groups(with_known_names(rows))
+
+
+def data_path(data: PathLike) -> Path:
+    """Return the file or folder that `data` names. The demo's data is written first, if it is not there."""
+    return synthetic_scenes() if data == SYNTHETIC else _existing(data)
 
 
 def unlabelled(data: PathLike) -> list[Path]:
@@ -119,7 +136,18 @@ def _listed_files(path: Path, root: Path | None = None) -> list[Path]:
     clips = read_list(path, root, needed=["filename"])
     if has_stretches(clips):
         raise InputError(f"{path}: has stretches, but only whole files can be used here; remove its start and end")
-    return [Path(name) for name in clips.filename]
+    is_dropped = has_decision(clips, "dropped")
+    with error_context(path):
+        _log_dropped(clips, is_dropped)
+    return [Path(name) for name in clips.filename[~is_dropped]]
+
+
+def _log_dropped(rows: pd.DataFrame, is_dropped: pd.Series) -> None:
+    if is_dropped.all():
+        raise InputError("has only rows that are marked as dropped; clear the review_decision of those to use")
+    if is_dropped.any():
+        names = abbreviate(clip_names(rows[is_dropped]))
+        logger.warning(f"left out {is_dropped.sum():,} of {len(rows):,} rows that are marked as dropped: {names}")
 
 
 def _with_suffix(clips: pd.DataFrame, suffix: str) -> pd.DataFrame:

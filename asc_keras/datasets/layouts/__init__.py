@@ -23,3 +23,8 @@ class Layout(Protocol):
 
 # The first that matches is used. The last two take any file and any folder.
 LAYOUTS: list[Layout] = [tut, tau, esc, urbansound8k, label_tracks, lists, class_folders]
+
+
+def layout_of(source: Source) -> Layout:
+    """Return the layout in which a file or folder is read."""
+    return next(layout for layout in LAYOUTS if layout.matches(source))

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +11,7 @@ import pandas as pd
 from asc_keras.common.errors import InputError, abbreviate, error_context
 from asc_keras.common.files import read_text
 from asc_keras.common.messages import logger
+from asc_keras.common.tables import unquoted
 from asc_keras.datasets.reading import times
 from asc_keras.datasets.reading.locating import locator
 from asc_keras.datasets.reading.sides import fold_number, sides_named
@@ -21,11 +22,19 @@ from asc_keras.datasets.reading.text_tables import (
     parse_headerless_table,
     parse_table,
 )
-from asc_keras.datasets.table import COLUMNS, PUBLISHERS, TIME_COLUMNS, clip_table
+from asc_keras.datasets.table import (
+    COLUMNS,
+    DECISIONS,
+    PUBLISHERS,
+    REVIEW_COLUMNS,
+    TIME_COLUMNS,
+    clip_table,
+    has_decision,
+)
 
 # From a heading's letters to the column that it names.
 HEADINGS = {
-    **{name: name for name in COLUMNS},
+    **{letters(name): name for name in COLUMNS + REVIEW_COLUMNS},
     **dict.fromkeys(times.START_HEADINGS, "start"),
     **dict.fromkeys(times.END_HEADINGS, "end"),
     "scenelabel": "label",
@@ -48,7 +57,7 @@ def read_list(
     needed: Sequence[str] = ("filename", "label"),
     implied_header: Sequence[str] | None = None,
 ) -> pd.DataFrame:
-    """Return the clips of a list file.
+    """Return the rows of a list file, also those that are marked as dropped.
 
     Args:
         path: The list.
@@ -63,15 +72,30 @@ def read_list(
     with error_context(path):
         table = _find_table(text, headings, needed, implied_header)
         rows = _standard_columns(table, headings, path)
+        _check_decisions(rows)
+        is_set_aside = has_decision(rows, "dropped", "unlabelled")
         for column in needed:
-            _refuse_first(rows, rows[column] == "", f"has no {column}; fill it in or remove the row")
+            is_missing = rows[column] == ""
+            if column == "label":
+                is_missing &= ~is_set_aside
+            _refuse_first(rows, is_missing, f"has no {column}; fill it in or remove the row")
         if os.name != "nt" and (":" in text or "\\\\" in text):
             on_windows = rows.filename.str.match(_WINDOWS_DRIVE)
             _refuse_first(rows, on_windows, "names {filename}, on a Windows drive; make it relative to the list")
         locate = locator((root or path.parent).absolute())
         rows["filename"] = [locate(name) for name in rows.filename.tolist()]
-        _check_repeats(rows)
+        # A stretch that had two labels is repeated once one of them has been corrected.
+        may_repeat = is_set_aside | (has_decision(rows, "changed") & rows.start.notna())
+        _check_repeats(rows[~may_repeat] if may_repeat.any() else rows)
         return _with_folds_and_sides(rows).reset_index(drop=True)
+
+
+def other_columns(path: Path, known: Collection[str]) -> pd.DataFrame:
+    """Return as text the columns of a list that give none of the `known` columns, in the rows of `read_list`."""
+    table = _find_table(read_text(path), HEADINGS, ("filename", "label"), None)
+    positions = [position for position, name in enumerate(table.header) if HEADINGS.get(letters(name)) not in known]
+    cells = [[unquoted(row[position]) for position in positions] for row in table.rows]
+    return pd.DataFrame(cells, columns=[table.header[position] for position in positions], dtype=object)
 
 
 def marks_from_lists(clips: pd.DataFrame, lists: Mapping[str, Path], root: Path) -> np.ndarray:
@@ -142,6 +166,8 @@ def _standard_columns(table: TextTable, headings: Mapping[str, str], path: Path)
             logger.warning(f"{path}: gives no stretches in {abbreviate(unread)}, so its files are used whole")
     if "published" in columns:  # A user's column of that name may mean something else.
         columns["published"] = [name if name in PUBLISHERS else "" for name in columns["published"]]
+    if "review_decision" in columns:
+        columns["review_decision"] = [decision.lower() for decision in columns["review_decision"]]
     return clip_table(columns, table.lines)
 
 
@@ -169,6 +195,12 @@ def _refuse_unread_times(timed: list[str]) -> None:
             f"seems to have times in {abbreviate(timed)}; give stretches as the columns start and end, "
             "in seconds, or rename these to use whole files"
         )
+
+
+def _check_decisions(rows: pd.DataFrame) -> None:
+    if "review_decision" in rows:
+        remedy = f"use one of {', '.join(DECISIONS)}, or leave it empty"
+        _refuse_first(rows, ~has_decision(rows, "", *DECISIONS), "has the decision {review_decision!r}; " + remedy)
 
 
 def _check_repeats(rows: pd.DataFrame) -> None:

@@ -10,7 +10,7 @@ import pandas as pd
 from asc_keras import audio
 from asc_keras.common.errors import InputError, abbreviate
 from asc_keras.common.messages import logger
-from asc_keras.datasets.table import counted
+from asc_keras.datasets.table import REVIEW_COLUMNS, counted, has_decision
 from asc_keras.overlap import clip_names
 
 Span = tuple[float, float]
@@ -25,9 +25,11 @@ def with_one_label_each(clips: pd.DataFrame, unlabelled_class: str | None = None
 
     Args:
         clips: A table of clips. A stretch without a label was marked but not named, and a whole file without one
-            has an empty label track.
+            has an empty label track. The time of a dropped stretch is not used for any class.
         unlabelled_class: The class of the time that no row covers. Without it, that time is not used.
     """
+    all_stretches = clips[clips.start.notna()]
+    clips = clips[~has_decision(clips, "dropped")]
     is_point = clips.start == clips.end
     is_blank = (clips.label == "") & ~is_point
     _log_left_out(clips[is_point], "point label", "without a length")
@@ -38,8 +40,9 @@ def with_one_label_each(clips: pd.DataFrame, unlabelled_class: str | None = None
     if unlabelled_class is None:
         _log_left_out(with_empty_track, "recording", "whose label track is empty")
     else:
-        unlabelled = pd.concat([_gaps(clips[clips.start.notna()]), with_empty_track])
-        labelled = pd.concat([labelled, unlabelled.assign(label=unlabelled_class)])
+        unlabelled = pd.concat([_gaps(all_stretches), with_empty_track])
+        no_marks = {column: "" for column in REVIEW_COLUMNS if column in clips}
+        labelled = pd.concat([labelled, unlabelled.assign(label=unlabelled_class, **no_marks)])
         labelled = labelled.sort_values(["filename", "start"], kind="stable")
     if labelled.empty:
         raise InputError("has no stretch with one label and a length; label some regions that do not overlap")
