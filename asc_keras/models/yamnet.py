@@ -3,12 +3,8 @@
 The file's maps are `(frames, bands)`. Ours are `(bands, frames)`, like all our features, so its kernels are transposed.
 """
 
-import math
-import string
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
 from typing import Annotated, Any
 
 import keras
@@ -22,32 +18,21 @@ from asc_keras.layers.convolution import Shape
 from asc_keras.models.band_statistics import band_statistics
 from asc_keras.models.registry import MODELS, Widths
 from asc_keras.weights import yamnet as published
-
-BANDS = 64
-PATCH_FRAMES = 96
-AUDIOSET_CLASSES = 521
-
-# The 14 layers. The first is a plain convolution, and each of the others a depthwise and then a pointwise one.
-WIDTHS = (32, 64, 128, 128, 256, 256, 512, 512, 512, 512, 512, 512, 1024, 1024)
-STRIDES = (2, 1, 2, 1, 2, 1, 2, 1, 1, 1, 1, 1, 2, 1)
-
-
-def layer_names(layers: int = len(WIDTHS)) -> list[str]:
-    """Return the names of the convolutions in so many layers, in their order."""
-    names = ["conv1"]
-    for number in range(2, layers + 1):
-        names += [f"depthwise{number}", f"pointwise{number}"]
-    return names
-
-
-# The lower layers, with the depthwise half of the next, are never trained. They give 8 rows of 128 channels.
-LOWER_LAYERS = 4
-LOWER_NAMES = layer_names(LOWER_LAYERS + 1)[:-1]
-# The last layer knows sources, and the middle ones keep the textures that it has discarded. A head hears both.
-HEARD_NAMES = ("pointwise7", "pointwise10", "pointwise12", "pointwise14")
-ROOT_OFFSET = 0.01  # A root is infinitely steep at zero.
-
-_PATCH_COLUMNS = 12  # The lower layers give a column for every 8 frames.
+from asc_keras.weights.yamnet_layers import (
+    AUDIOSET_CLASSES,
+    BANDS,
+    HEARD_NAMES,
+    LOWER_LAYERS,
+    LOWER_NAMES,
+    PATCH_FRAMES,
+    ROOT_OFFSET,
+    WIDTHS,
+    layer_names,
+    layer_number,
+    patch_columns,
+    published_operators,
+    stride_of,
+)
 
 UpperWidths = Annotated[Widths, Field(max_length=len(WIDTHS) - LOWER_LAYERS - 1)]
 
@@ -133,31 +118,10 @@ def whole_yamnet(input_shape: Shape = (BANDS, 501, 1), num_classes: int = 10) ->
     return keras.Model(inputs, _probabilities(x, num_classes), name="whole_yamnet")
 
 
-def patch_columns(columns: int) -> np.ndarray:
-    """Return which columns of the lower layers' output make each patch of 0.96 s, as `(patches, 12)`.
-
-    The upper layers were trained on such patches and rely on their edges, so a longer input is cut up for them.
-    The patches are spread evenly, and a shorter input is looped.
-    """
-    count = max(math.ceil(columns / _PATCH_COLUMNS - 0.25), 1)
-    starts = np.linspace(0, max(columns - _PATCH_COLUMNS, 0), count).round().astype(int)
-    return (starts[:, None] + np.arange(_PATCH_COLUMNS)) % columns
-
-
-def stride_of(name: str) -> int:
-    """Return the stride of the convolution that has this name."""
-    return 1 if name.startswith("pointwise") else STRIDES[_layer_number(name) - 1]
-
-
 def assign(model: keras.Model, weights: Mapping[str, Weights]) -> None:
     """Give the model's layers of these names their weights."""
     for name, values in weights.items():
         model.get_layer(name).set_weights([values.kernel, values.bias])
-
-
-def published_operators() -> dict[str, tflite.Operator]:
-    """Return the published file's int8 operators that have weights, by the names of our layers. Do not change them."""
-    return _operators_in(published.locate())
 
 
 def published_weights() -> dict[str, Weights]:
@@ -180,13 +144,9 @@ def _convolutions(x: Any, names: Sequence[str], widths: Sequence[int], *, traina
             x = keras.layers.DepthwiseConv2D(3, stride_of(name), **options)(x)
         else:
             size = 1 if name.startswith("pointwise") else 3
-            x = keras.layers.Conv2D(widths[_layer_number(name) - 1], size, stride_of(name), **options)(x)
+            x = keras.layers.Conv2D(widths[layer_number(name) - 1], size, stride_of(name), **options)(x)
         outputs.append(x)
     return outputs
-
-
-def _layer_number(name: str) -> int:
-    return int(name.lstrip(string.ascii_lowercase))
 
 
 def _columns_of(maps: Any, columns: np.ndarray) -> Any:
@@ -209,13 +169,6 @@ def _standardized(pooled: Any) -> Any:
 
 def _probabilities(x: Any, num_classes: int) -> Any:
     return keras.layers.Dense(num_classes, "softmax", dtype="float32", name="probabilities")(x)
-
-
-@cache
-def _operators_in(path: Path) -> dict[str, tflite.Operator]:
-    kinds = ("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED")
-    operators = [operator for operator in tflite.parse(path.read_bytes()).operators if operator.kind in kinds]
-    return dict(zip([*layer_names(), "audioset"], operators, strict=True))
 
 
 def _dequantized(tensor: tflite.Tensor) -> np.ndarray:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from asc_keras.common.errors import abbreviate
 from asc_keras.overlap.known_clips import KnownClips, clip_names
-from asc_keras.overlap.ties import leakage_groups
+from asc_keras.overlap.ties import copy_groups, leakage_groups
 
 _MOST_SHOWN = 10
 
@@ -22,10 +22,7 @@ def describe_overlaps(clips: KnownClips) -> list[str]:
     lines = _parted(table, groups, "split", "is on several sides")
     lines += _parted(table.assign(fold="fold " + table.fold)[table.fold != ""], groups, "fold", "is in several folds")
 
-    # A group or a long recording may well hold several classes. One sound may not.
-    is_whole_file = table["start"].isna() & table["end"].isna()
-    sounds = table.assign(filename=table.name, group="", audio_hash=table.audio_hash.where(is_whole_file, ""))
-    copies = leakage_groups(KnownClips(sounds, clips.fingerprints), across_published_folds=True)
+    copies = copy_groups(clips)
     in_several_files = table.filename.groupby(copies).transform("nunique") > 1
     return lines + _parted(table[in_several_files], copies, "label", "has several labels")
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from asc_keras.overlap.cache import remembered_sound_groups
 from asc_keras.overlap.graph import connected_groups
-from asc_keras.overlap.known_clips import KnownClips, array_suffix
+from asc_keras.overlap.known_clips import KnownClips, array_suffix, clip_names
 
 _NONE = -1
 # Their publishers part no place or recording, so a group in two folds comes from two different divisions.
@@ -68,6 +68,18 @@ def leakage_groups(clips: KnownClips, *, across_published_folds: bool = False) -
     """
     ties = overlaps(clips, across_published_folds=across_published_folds)
     return connected_groups(len(clips), ties[["clip", "other"]])
+
+
+def copy_groups(clips: KnownClips) -> np.ndarray:
+    """Return an int for each clip, shared by copies and overlapping cuts of one sound.
+
+    Unlike in `leakage_groups`, a group or a file ties nothing. Those may well hold several classes, and one sound
+    may not.
+    """
+    table = clips.table
+    is_whole_file = table["start"].isna() & table["end"].isna()
+    sounds = table.assign(filename=clip_names(table), group="", audio_hash=table.audio_hash.where(is_whole_file, ""))
+    return leakage_groups(KnownClips(sounds, clips.fingerprints), across_published_folds=True)
 
 
 def are_of_one_published_set(clips: pd.DataFrame, others: pd.DataFrame) -> bool:

@@ -8,8 +8,8 @@ from asc_keras import datasets, training
 from asc_keras.common.errors import InputError
 from asc_keras.features import LogMel
 from asc_keras.pipeline import TrainingBatches
+from asc_keras.probing.temperature import fit_temperature
 from asc_keras.training.calibration.outputs import ClassMeans, calibrated_outputs, head_of
-from asc_keras.training.calibration.temperature import fit_temperature
 
 
 def build():

@@ -6,8 +6,8 @@ from sklearn.linear_model import Ridge
 from asc_keras import audio, training
 from asc_keras.features import LogMel
 from asc_keras.models import small_yamnet, whole_yamnet, yamnet
-from asc_keras.training.transfer.heads import Standardizer, fit_head, ridge_kernel
-from asc_keras.training.transfer.listener import Listener, decoded
+from asc_keras.probing.heads import Standardizer, fit_head, ridge_kernel
+from asc_keras.probing.listener import Listener, decoded
 from asc_keras.training.transfer.narrowing import narrowed_weights
 from asc_keras.weights.yamnet import FRONT_END
 

@@ -11,8 +11,8 @@ from keras import ops
 from asc_keras.common.messages import logger
 from asc_keras.pipeline import TrainingBatches
 from asc_keras.pipeline.plain_windows import PlainWindows, groups_of
+from asc_keras.probing.temperature import fit_temperature
 from asc_keras.training.calibration.outputs import ClassMeans, PooledFeatures, calibrated_outputs, head_of
-from asc_keras.training.calibration.temperature import fit_temperature
 from asc_keras.training.hardware import dtype_policy
 from asc_keras.training.hooks.base import Hook
 from asc_keras.training.normalization import settle_statistics

@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from asc_keras.models.band_statistics import band_statistics
 from asc_keras.pipeline import Batch, TrainingBatches
-from asc_keras.training.transfer.listener import Listener
+from asc_keras.probing.listener import Listener
 from asc_keras.training.transfer.teacher import Teacher
 
 Lesson = dict[str, np.ndarray]

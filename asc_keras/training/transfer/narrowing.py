@@ -7,6 +7,7 @@ from keras import ops
 
 from asc_keras.models import yamnet
 from asc_keras.models.yamnet import Weights
+from asc_keras.weights import yamnet_layers
 
 _PENALTY = 1e-3  # Keeps the least squares steady where channels are dead or alike.
 
@@ -24,7 +25,7 @@ def narrowed_weights(lower_output: np.ndarray, widths: Sequence[int]) -> dict[st
     published = yamnet.published_weights()
     narrowed = {}
     whole_input = narrow_input = lower_output
-    for number, width in enumerate(widths, yamnet.LOWER_LAYERS + 1):
+    for number, width in enumerate(widths, yamnet_layers.LOWER_LAYERS + 1):
         name, depthwise_name = f"pointwise{number}", f"depthwise{number + 1}"
         sums = whole_input @ published[name].kernel[0, 0] + published[name].bias
         if narrow_input is whole_input:
@@ -69,7 +70,7 @@ def _least_squares(inputs: np.ndarray, outputs: np.ndarray) -> tuple[np.ndarray,
 
 
 def _depthwise(maps: np.ndarray, weights: Weights, name: str) -> np.ndarray:
-    sums = ops.convert_to_numpy(ops.depthwise_conv(maps, weights.kernel, yamnet.stride_of(name), "same"))
+    sums = ops.convert_to_numpy(ops.depthwise_conv(maps, weights.kernel, yamnet_layers.stride_of(name), "same"))
     return (sums + weights.bias).clip(0, 6)
 
 

@@ -13,12 +13,13 @@ from asc_keras.models import yamnet
 from asc_keras.models.band_statistics import band_statistics
 from asc_keras.pipeline import TrainingBatches
 from asc_keras.pipeline.plain_windows import PlainWindows
+from asc_keras.probing.heads import Standardizer, fit_head, ridge_kernel
+from asc_keras.probing.listener import CODE_OF_ZERO, CODE_STEP, decoded
 from asc_keras.training.transfer.base import YamnetHook
-from asc_keras.training.transfer.heads import Standardizer, fit_head, ridge_kernel
 from asc_keras.training.transfer.lessons import EMBEDDING_SIZE, Lessons
-from asc_keras.training.transfer.listener import CODE_OF_ZERO, CODE_STEP, decoded
 from asc_keras.training.transfer.narrowing import narrowed_weights
 from asc_keras.training.transfer.teacher import Teacher, listen_to
+from asc_keras.weights import yamnet_layers
 
 _MOST_SECONDS = 10_000  # Of plain audio for the teacher's head and the student's first weights.
 _MOST_WINDOWS = 4000
@@ -80,7 +81,7 @@ class TaughtByYamnet(YamnetHook):
         if self._is_trained:
             return
         published = yamnet.published_weights()
-        yamnet.assign(model, {name: published[name] for name in yamnet.LOWER_NAMES})
+        yamnet.assign(model, {name: published[name] for name in yamnet_layers.LOWER_NAMES})
         trained_layers = [layer for layer in model.layers if layer.trainable and layer.name.startswith("pointwise")]
         examples = max(_COLUMNS_FOR_NARROWING // self._codes[0].shape[1], 1)
         sample = decoded(np.array(self._codes[:examples]))
@@ -123,7 +124,7 @@ class TaughtByYamnet(YamnetHook):
 
 def _upper_part(model: keras.Model, outputs: Any) -> keras.Model:
     """Return the part of the model from the lower layers' output and the band statistics to `outputs`."""
-    inputs = (model.get_layer(yamnet.LOWER_NAMES[-1]).output, model.get_layer("band_statistics").output)
+    inputs = (model.get_layer(yamnet_layers.LOWER_NAMES[-1]).output, model.get_layer("band_statistics").output)
     return keras.Model(inputs, outputs)
 
 
@@ -135,4 +136,4 @@ def _with_both_inputs(lesson: dict[str, Any]) -> dict[str, Any]:
 def _band_profile(lower_output: np.ndarray) -> np.ndarray:
     """Pool `(rows, columns, channels)` over time: the mean in each row, and the maximum of the mean over the rows."""
     pooled = [lower_output.mean(axis=1).ravel(), lower_output.mean(axis=0).max(axis=0)]
-    return np.sqrt(np.concatenate(pooled) + yamnet.ROOT_OFFSET)
+    return np.sqrt(np.concatenate(pooled) + yamnet_layers.ROOT_OFFSET)

@@ -8,8 +8,8 @@ import scipy.special
 from asc_keras.common.parallel import map_in_order
 from asc_keras.common.progress import progress_bar
 from asc_keras.pipeline.plain_windows import PlainWindows
-from asc_keras.training.transfer.heads import Standardizer, fit_head
-from asc_keras.training.transfer.listener import Listener
+from asc_keras.probing.heads import Standardizer, fit_head
+from asc_keras.probing.listener import Listener
 
 
 class Teacher:

@@ -9,6 +9,7 @@ from asc_keras.pipeline import TrainingBatches
 from asc_keras.pipeline.plain_windows import PlainWindows
 from asc_keras.training.transfer.base import YamnetHook
 from asc_keras.training.transfer.teacher import Teacher, listen_to
+from asc_keras.weights import yamnet_layers
 
 _MOST_WINDOWS = 20_000  # Their embeddings take 400 MB.
 
@@ -27,6 +28,6 @@ class FittedYamnetHead(YamnetHook):
         logger.info(f"fitting the head to {len(windows):,} windows from {clip_count:,} of {len(batches.clips):,} clips")
         teacher = Teacher(np.array([embedding for _, embedding in listen_to(windows)]), windows)
         published = yamnet.published_weights()
-        yamnet.assign(model, {name: published[name] for name in yamnet.layer_names()})
+        yamnet.assign(model, {name: published[name] for name in yamnet_layers.layer_names()})
         model.get_layer("standardized").set_weights(teacher.standardizer.layer_weights())
         model.get_layer("probabilities").set_weights([teacher.head.kernel, np.zeros(len(batches.labels))])

@@ -7,7 +7,7 @@ import numpy as np
 import scipy.linalg
 import scipy.special
 
-from asc_keras.training.calibration.temperature import fit_temperature
+from asc_keras.probing.temperature import fit_temperature
 
 _RIDGE_PENALTY = 0.3  # As a share of an example's mean squared length.
 _TARGET_GAP = 10.0  # Between the right class and the others, so that the fitted values are about the size of logits.
@@ -63,19 +63,8 @@ def fit_head(features: np.ndarray, classes: np.ndarray, groups: np.ndarray) -> H
         classes: Each example's class number. Every class has an example.
         groups: Examples with the same number are never parted.
     """
-    class_count = int(classes.max()) + 1
-    folds = _folds(classes, groups)
-    logits = np.zeros((len(classes), class_count), np.float32)
-    is_scored = np.zeros(len(classes), bool)
-    for fold in np.unique(folds):
-        is_fitted = folds != fold
-        rows = ~is_fitted & np.isin(classes, classes[is_fitted])
-        if rows.any():
-            centred = features - _centre(features[is_fitted], classes[is_fitted])
-            logits[rows] = centred[rows] @ ridge_kernel(centred[is_fitted], classes[is_fitted], class_count)
-            is_scored |= rows
-
-    kernel = ridge_kernel(features, classes, class_count)
+    logits, is_scored = held_out_logits(features, classes, groups)
+    kernel = ridge_kernel(features, classes, class_count=logits.shape[1])
     if not is_scored.any():
         return Head(kernel, np.nan, np.nan)
     logits, classes = logits[is_scored], classes[is_scored]
@@ -83,6 +72,36 @@ def fit_head(features: np.ndarray, classes: np.ndarray, groups: np.ndarray) -> H
     log_probabilities = scipy.special.log_softmax(logits / temperature, axis=1)
     loss = -log_probabilities[np.arange(len(classes)), classes].mean()
     return Head(kernel / temperature, float(loss), float(np.mean(logits.argmax(axis=1) == classes)))
+
+
+def held_out_logits(
+    features: np.ndarray, classes: np.ndarray, groups: np.ndarray, *, is_trusted: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Answer for each example with a head that was fitted to other groups only.
+
+    Args:
+        features: As in `fit_head`.
+        classes: As in `fit_head`.
+        groups: As in `fit_head`.
+        is_trusted: Which examples the heads may be fitted to. By default, all.
+
+    Returns:
+        The logits, float32 `(examples, classes)`, and whether each example's head knew its class. If not, they are 0.
+    """
+    class_count = int(classes.max()) + 1
+    folds = _folds(classes, groups)
+    logits = np.zeros((len(classes), class_count), np.float32)
+    is_scored = np.zeros(len(classes), bool)
+    for fold in np.unique(folds):
+        is_fitted = folds != fold
+        if is_trusted is not None:
+            is_fitted &= is_trusted
+        rows = (folds == fold) & np.isin(classes, classes[is_fitted])
+        if rows.any():
+            centred = features - _centre(features[is_fitted], classes[is_fitted])
+            logits[rows] = centred[rows] @ ridge_kernel(centred[is_fitted], classes[is_fitted], class_count)
+            is_scored |= rows
+    return logits, is_scored
 
 
 def ridge_kernel(features: np.ndarray, classes: np.ndarray, class_count: int) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Running YAMNet's frozen layers during training.
+"""Running YAMNet's frozen layers.
 
 They run in int8 through LiteRT, exactly as published. On a CPU that is several times as fast as TensorFlow in float.
 """
@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from asc_keras import tflite
-from asc_keras.models import yamnet
+from asc_keras.weights import yamnet_layers
 
 # Every activation lies between 0 and 6, and the file codes it from -128 to 127.
 CODE_STEP = 6 / 255
@@ -28,15 +28,17 @@ class Listener:
     """
 
     def __init__(self, frames: int) -> None:
-        operators = yamnet.published_operators()
+        operators = yamnet_layers.published_operators()
         self._input_coding = operators["conv1"].inputs[0].quantization
-        lower = _graph(operators, yamnet.LOWER_NAMES, (1, yamnet.BANDS, frames, 1), yamnet.LOWER_NAMES[-1:])
+        lower = _graph(
+            operators, yamnet_layers.LOWER_NAMES, (1, yamnet_layers.BANDS, frames, 1), yamnet_layers.LOWER_NAMES[-1:]
+        )
         self.lower_shape = lower.outputs[0].shape[1:]
         rows, columns, channels = self.lower_shape
-        self._patches = yamnet.patch_columns(columns)
+        self._patches = yamnet_layers.patch_columns(columns)
         patch_count, patch_width = self._patches.shape
-        upper_names = yamnet.layer_names()[len(yamnet.LOWER_NAMES) :]
-        upper = _graph(operators, upper_names, (patch_count, rows, patch_width, channels), yamnet.HEARD_NAMES)
+        upper_names = yamnet_layers.layer_names()[len(yamnet_layers.LOWER_NAMES) :]
+        upper = _graph(operators, upper_names, (patch_count, rows, patch_width, channels), yamnet_layers.HEARD_NAMES)
         self._lower = tflite.Interpreter(tflite.serialize(lower))
         self._upper = tflite.Interpreter(tflite.serialize(upper))
 
@@ -51,7 +53,7 @@ class Listener:
         patches = lower_codes[:, self._patches].swapaxes(0, 1)
         maps = self._upper.run([patches])
         by_patch = decoded(np.concatenate([codes.mean(axis=(1, 2), dtype=np.float32) for codes in maps], axis=1))
-        return np.sqrt(np.concatenate([by_patch.mean(axis=0), by_patch.max(axis=0)]) + yamnet.ROOT_OFFSET)
+        return np.sqrt(np.concatenate([by_patch.mean(axis=0), by_patch.max(axis=0)]) + yamnet_layers.ROOT_OFFSET)
 
 
 def decoded(codes: np.ndarray) -> np.ndarray:
@@ -71,7 +73,7 @@ def _graph(
         assert kernel.values is not None
         kernel = replace(kernel, values=kernel.values.swapaxes(1, 2))
         examples, rows, columns, _ = x.shape
-        stride = yamnet.stride_of(name)
+        stride = yamnet_layers.stride_of(name)
         output_shape = (examples, math.ceil(rows / stride), math.ceil(columns / stride), bias.shape[0])
         output = replace(published.outputs[0], shape=output_shape)
         graph.operators.append(replace(published, inputs=[x, kernel, bias], outputs=[output]))

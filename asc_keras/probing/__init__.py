@@ -1,0 +1,1 @@
+"""Linear heads on the frozen layers of YAMNet. Nothing here needs TensorFlow."""
