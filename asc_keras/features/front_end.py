@@ -5,7 +5,7 @@ from abc import abstractmethod
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from pydantic import PositiveInt
@@ -19,6 +19,10 @@ from asc_keras.common.settings import Settings
 from asc_keras.features.band_powers import BandPowers
 from asc_keras.features.network import EmbeddingNetwork
 from asc_keras.features.windows import Frames, looped, window_starts
+
+if TYPE_CHECKING:
+    from asc_keras.features.graph import GraphBuilder
+    from asc_keras.tflite import Tensor
 
 MAX_CLIP_SECONDS = 600
 
@@ -320,8 +324,8 @@ class FrontEnd(Settings):
         """Raise an `InputError` unless the front end has `extract_in_graph` and `waveform_windows`."""
         raise InputError(f"only the log_mel front end fits inside a file; set {argument('input')} to features")
 
-    def extract_in_graph(self, samples: Any) -> Any:
-        """Return `extract` of a tensor `(samples,)` of fixed length, in operations that TFLite has."""
+    def extract_in_graph(self, builder: "GraphBuilder", samples: "Tensor") -> "Tensor":
+        """Add the operators that do `extract` of a tensor `(samples,)`, and return their `(frames, bands)`."""
         raise NotImplementedError
 
     def waveform_windows(self, samples: Frames, length: int) -> Iterator[np.ndarray]:

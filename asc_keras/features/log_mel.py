@@ -1,7 +1,7 @@
 """Log-mel spectrograms, with or without deltas."""
 
 from collections.abc import Iterable, Iterator
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,6 +17,10 @@ from asc_keras.features.front_end import FRONT_ENDS, FrontEnd
 from asc_keras.features.mel import MelNorm, MelScale, Triangles, check_band_edges, mel_bank
 from asc_keras.features.spectrum import Window, band_spectrum, centred_window
 from asc_keras.features.windows import Frames, window_starts
+
+if TYPE_CHECKING:
+    from asc_keras.features.graph import GraphBuilder
+    from asc_keras.tflite import Tensor
 
 _DELTA_FRAMES = 8  # Two frames at each end for the deltas, and as many again for the delta-deltas.
 _LEAST_VARIANCE = 1e-4  # An empty band has none.
@@ -143,12 +147,12 @@ class LogMel(FrontEnd):
         if self.has_own_extract:
             super().check_fits_in_file()
         if self.fft_samples.bit_count() != 1:
-            raise InputError(f"features.fft_samples is {self.fft_samples}; TFLite's FFT needs a power of two")
+            raise InputError(f"features.fft_samples is {self.fft_samples}; inside a file it must be a power of two")
 
-    def extract_in_graph(self, samples: Any) -> Any:
+    def extract_in_graph(self, builder: "GraphBuilder", samples: "Tensor") -> "Tensor":
         from asc_keras.features.log_mel_graph import log_mel_graph
 
-        return log_mel_graph(self, samples)
+        return log_mel_graph(builder, self, samples)
 
     def waveform_windows(self, samples: Frames, length: int) -> Iterator[np.ndarray]:
         total = len(samples)

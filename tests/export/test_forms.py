@@ -39,8 +39,8 @@ def test_the_whole_file_fits_in_128_kb_and_one_partition(build, tmp_path):
     [
         {},
         {"window": "hamming", "window_samples": 1764, "hop_samples": 882, "power": 1, "bands": 40, "deltas": False},
-        {"mel_scale": "slaney", "mel_norm": "slaney", "padding": "constant", "fmin_hz": 50, "fmax_hz": 14000},
-        {"sample_rate_hz": 16000, "fft_samples": 256, "hop_samples": 300, "bands": 20},
+        {"mel_scale": "slaney", "mel_norm": "slaney", "padding": "constant", "fmin_hz": 50, "scaling": "fixed"},
+        {"sample_rate_hz": 16000, "fft_samples": 256, "hop_samples": 300, "bands": 20, "scaling": "peak"},
     ],
 )
 def test_the_front_end_in_a_file_is_the_numpy_one(settings):
@@ -48,9 +48,9 @@ def test_the_front_end_in_a_file_is_the_numpy_one(settings):
     sound, features = tone(440, 1, spec.sample_rate_hz), tflite.Tensor((1, *spec.input_shape(1)))
     graph = tflite.Graph([features], [features], [], metadata={"min_runtime_version": b"1"})
     waveform.put_in_front(graph, spec, len(sound))
-    np.testing.assert_allclose(
-        tflite.Interpreter(tflite.serialize(graph))(sound), spec.finish(spec.extract(sound)), atol=1e-3
-    )
+    interpreter = tflite.Interpreter(tflite.serialize(graph))
+    np.testing.assert_allclose(interpreter(sound), spec.finish(spec.extract(sound)), atol=1e-3)
+    assert interpreter.partitions == 1
 
 
 def test_a_waveform_file_agrees_on_real_quiet_silent_and_short_clips(trident_a, real_data, tmp_path):
@@ -62,6 +62,7 @@ def test_a_waveform_file_agrees_on_real_quiet_silent_and_short_clips(trident_a, 
     assert measure(whole).bytes == measure(plain).bytes
     assert zipfile.ZipFile(whole).read("labels.txt").decode().splitlines() == SCENES
     graph = tflite.parse(whole.read_bytes())
+    assert {tensor.dtype.name for tensor in graph.tensors()} == {"float32", "float16", "int32"}
     assert (graph.inputs[0].shape, graph.called, graph.metadata["TFLITE_METADATA"][4:8]) == ((1, 220500), [], b"M001")
     classifiers = Classifier(plain), Classifier(whole)
     for path in (real_data / "tau_clips").glob("*.wav"):
