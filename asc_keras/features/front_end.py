@@ -45,6 +45,13 @@ class ExtractedStretch(NamedTuple):
     is_silent: bool = False
 
 
+class FrameTiming(NamedTuple):
+    """Frame `n` is centred on sample `n * hop_samples`, and hears at most `reach_samples` to either side of it."""
+
+    hop_samples: int
+    reach_samples: int
+
+
 class FrontEnd(Settings):
     """A frozen description of how audio becomes a model's input. It travels with stores, runs and exports.
 
@@ -104,6 +111,11 @@ class FrontEnd(Settings):
     def context_frames(self) -> int:
         """How many frames `finish` uses up."""
         return 0
+
+    @property
+    def frame_timing(self) -> FrameTiming | None:
+        """Where the frames lie, if both steps are known to be local in time and so can work on a stream."""
+        return None
 
     # The copies that a run makes, in the order in which it makes them.
 

@@ -13,7 +13,7 @@ from asc_keras.common.errors import InputError
 from asc_keras.features.band_powers import BandPowers
 from asc_keras.features.band_statistics import band_statistics
 from asc_keras.features.blocks import emphasized, framed, joined, padded
-from asc_keras.features.front_end import FRONT_ENDS, FrontEnd
+from asc_keras.features.front_end import FRONT_ENDS, FrameTiming, FrontEnd
 from asc_keras.features.mel import MelNorm, MelScale, Triangles, check_band_edges, mel_bank
 from asc_keras.features.spectrum import Window, band_spectrum, centred_window
 from asc_keras.features.windows import Frames, window_starts
@@ -120,6 +120,13 @@ class LogMel(FrontEnd):
     @property
     def context_frames(self) -> int:
         return _DELTA_FRAMES if self.deltas else 0
+
+    @property
+    def frame_timing(self) -> FrameTiming | None:
+        has_own_finish = type(self).finish is not LogMel.finish
+        if self.has_own_extract or has_own_finish or self.scaling == "peak":
+            return None
+        return FrameTiming(self.hop_samples, reach_samples=self.fft_samples // 2 + 2)  # Pre-emphasis hears one more.
 
     def bank(self) -> csr_array:
         """Return the mel filter bank, `(bands, fft_samples // 2 + 1)`."""

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, Self
 
@@ -33,6 +33,8 @@ class ModelCard:
         bandwidth_hz: How far up the sound of a typical training clip reached, if that is known.
         familiarity_threshold: Set if the network has a second output, familiarity. A sound that scores below it is
             unlike the training clips.
+        may_share_work: Whether overlapping windows may share their work. It is False only for a card that was read
+            from a file of version 0.1, whose timelines keep their exact values.
 
     Example:
         >>> from asc_keras.runtime import Classifier
@@ -48,6 +50,7 @@ class ModelCard:
     run_id: str | None = None
     bandwidth_hz: float | None = None
     familiarity_threshold: float | None = None
+    may_share_work: bool = field(default=True, compare=False)
 
     @cached_property
     def input_shape(self) -> tuple[int, int, int]:
@@ -133,6 +136,7 @@ class ModelCard:
             "features": self.front_end.spec(),
             "seconds": self.seconds,
             "input": self.input,
+            "share": 1,
         }
         # Short keys, and only what is set: every byte counts against the file's budget.
         if self.run_id is not None:
@@ -160,6 +164,7 @@ class ModelCard:
                 run_id=values.get("run"),
                 bandwidth_hz=values.get("hz"),
                 familiarity_threshold=values.get("known"),
+                may_share_work=bool(values.get("share")),
             )
         except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError):
             raise InputError("has damaged labels or feature settings; export it again") from None

@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -18,11 +19,14 @@ from asc_keras.features.windows import Frames
 from asc_keras.runtime.bandwidth import note_narrow_sound
 from asc_keras.runtime.network import Network, Outputs
 from asc_keras.runtime.prediction import Prediction, Reason
-from asc_keras.runtime.spans import Span, span_bounds, spans, window_and_hop
+from asc_keras.runtime.segments import Segment, Smoother
+from asc_keras.runtime.shared_work import SharedWork
+from asc_keras.runtime.spans import SHORTEST_SECONDS, Span, span_bounds, spans, window_and_hop
 
 _NAME_OF_SAMPLES = "the audio"
 # Longer windows wait on disk, and a few for each core would fill it.
 _LONGEST_PARALLEL_WINDOW_SECONDS = 600
+_HOPS_IN_WINDOW_OF_SEGMENTS = 5
 
 
 class Classifier:
@@ -35,6 +39,8 @@ class Classifier:
         model: A `.tflite` file that this library wrote, or a run folder.
         min_confidence: The probability below which a prediction has no label.
         known_only: Give no label to a sound whose familiarity is below the threshold stored in the model.
+        share_work: Let overlapping windows of a timeline share their work, where the model allows it. That is
+            several times faster, but a window's probabilities then differ a little from those of `predict`.
 
     Attributes:
         labels: The classes, in the order of the model's outputs.
@@ -49,7 +55,14 @@ class Classifier:
         ('NA', True)
     """
 
-    def __init__(self, model: PathLike | Network, *, min_confidence: float = 0.0, known_only: bool = False) -> None:
+    def __init__(
+        self,
+        model: PathLike | Network,
+        *,
+        min_confidence: float = 0.0,
+        known_only: bool = False,
+        share_work: bool = True,
+    ) -> None:
         if not 0 <= min_confidence <= 1:
             raise InputError(f"{argument('min_confidence')} is {min_confidence:g}; use a probability from 0 to 1")
         self.network = model if isinstance(model, Network) else Network.open(model)
@@ -62,6 +75,7 @@ class Classifier:
         self.labels = self.card.labels
         self.min_confidence = min_confidence
         self.known_only = known_only
+        self.share_work = share_work
         self._front_end = self.card.front_end
         self._rate = self._front_end.sample_rate_hz
         self._has_noted_narrow_samples = False
@@ -133,6 +147,9 @@ class Classifier:
         blocks = audio.stream(path, self._rate, max_hours=math.inf, meter=meter)
         windows = spans(self._noting_bandwidth(blocks, meter, path), length, hop_samples)
         workers = "one" if length > _LONGEST_PARALLEL_WINDOW_SECONDS * self._rate else self._workers
+        shared = self._shared_work(length, hop_samples)
+        if shared is not None:
+            return self._shared_timeline(shared, windows, workers)
         return map_in_order(self._predict_span, windows, workers)
 
     def stream(
@@ -151,7 +168,66 @@ class Classifier:
         meter = audio.Meter()
         blocks = audio.mono_blocks(copies, sample_rate, self._rate, meter=meter)
         windows = spans(self._noting_bandwidth(blocks, meter, path=None), length, hop_samples)
+        shared = self._shared_work(length, hop_samples)
+        if shared is not None:
+            return self._shared_timeline(shared, windows, workers=None)
         return map(self._predict_span, windows)
+
+    def segments(
+        self, path: PathLike, window: float | None = None, hop: float | None = None, smoothing: float | None = None
+    ) -> Iterator[Segment]:
+        """Yield the stretches of one label in a file of any length, by smoothing its `timeline`.
+
+        There are gaps for silence, for unfamiliar sound with `known_only`, and in place of segments whose confidence
+        is below `min_confidence`.
+
+        Args:
+            path: The recording.
+            window: As in `timeline`.
+            hop: As in `timeline`, but by default a fifth of the window.
+            smoothing: For how many seconds another label must be certain before the label changes. A less certain
+                one needs longer. By default, the window's length.
+
+        Example:
+            >>> [(row.start, row.end, row.label) for row in Classifier("runs/a").segments("street.wav")]
+            [(0.0, 1.0, 'NA')]
+        """
+        smoother = self.smoother(window, hop, smoothing)
+        return smoother.segments(self.timeline(path, smoother.window, smoother.hop))
+
+    def stream_segments(
+        self,
+        chunks: Iterable[ArrayLike],
+        sample_rate: int,
+        window: float | None = None,
+        hop: float | None = None,
+        smoothing: float | None = None,
+    ) -> Iterator[Segment]:
+        """Yield the `segments` of audio that arrives in chunks, as `stream` takes them.
+
+        Each comes once its end is known. After a clear change that takes `smoother(...).delay` seconds.
+        """
+        smoother = self.smoother(window, hop, smoothing)
+        return smoother.segments(self.stream(chunks, sample_rate, smoother.window, smoother.hop))
+
+    def smoother(
+        self, window: float | None = None, hop: float | None = None, smoothing: float | None = None
+    ) -> Smoother:
+        """Return what `segments` applies to a timeline for these arguments, with their defaults filled in."""
+        self._window_and_hop(window, hop)
+        if window is None:
+            window = self.card.seconds
+        if hop is None:
+            hop = max(window / _HOPS_IN_WINDOW_OF_SEGMENTS, SHORTEST_SECONDS)
+        return Smoother(window, hop, window if smoothing is None else smoothing, self.min_confidence)
+
+    def streamed(self) -> "Classifier":
+        """Return a classifier that answers for each input as the model does on a stream, to score that form.
+
+        Raises:
+            NotStreamable: If the model has no such form. The message names the layer that prevents it.
+        """
+        return Classifier(self.network.streamed(), min_confidence=self.min_confidence, known_only=self.known_only)
 
     def predict_frames(self, frames: Frames) -> Prediction:
         """Label one recording from the `(frames, bands)` that the front end extracted from it."""
@@ -211,8 +287,20 @@ class Classifier:
     def _predict_span(self, span: Span) -> Prediction:
         outputs = self.network.mean_outputs(self.card.inputs(span.samples.blocks()))
         is_silent = all(audio.is_silent(block) for block in span.samples.blocks())
-        end = span.start + len(span.samples)
-        return replace(self._prediction(outputs, is_silent), start=span.start / self._rate, end=end / self._rate)
+        return self._prediction(outputs, is_silent, bounds=(span.start, span.start + len(span.samples)))
+
+    def _shared_work(self, length: int, hop: int) -> SharedWork | None:
+        return SharedWork.where_possible(self.network, length, hop) if self.share_work else None
+
+    def _shared_timeline(
+        self, shared: SharedWork, windows: Iterator[Span], workers: Workers | None
+    ) -> Iterator[Prediction]:
+        first = next(windows)
+        if len(first.samples) < shared.length:  # The whole recording is shorter than a window, and may need looping.
+            yield self._predict_span(first)
+            return
+        for window, outputs in shared.answers(chain([first], windows), workers):
+            yield self._prediction(outputs, window.is_silent, bounds=(window.start, window.start + shared.length))
 
     def _precomputed_timeline(self, path: Path, length: int, hop: int) -> Iterator[Prediction]:
         frames, seconds = self._front_end.extract_file(path)
@@ -221,11 +309,14 @@ class Classifier:
             prediction = self.predict_frames(self._front_end.frames_between(frames, start, end))
             yield replace(prediction, start=start, end=end)
 
-    def _prediction(self, outputs: Outputs, is_silent: bool) -> Prediction:
+    def _prediction(self, outputs: Outputs, is_silent: bool, bounds: tuple[int, int] | None = None) -> Prediction:
+        """`bounds` are a window's start and end, in samples."""
         reason = self._reason_for_no_label(outputs, is_silent)
         return Prediction(
             label=None if reason else self.labels[outputs.probabilities.argmax()],
             probabilities=dict(zip(self.labels, outputs.probabilities.tolist(), strict=True)),
+            start=None if bounds is None else bounds[0] / self._rate,
+            end=None if bounds is None else bounds[1] / self._rate,
             familiarity=outputs.familiarity,
             reason=reason,
         )

@@ -1,14 +1,16 @@
 """A trained network that is ready to run, whether it came from a `.tflite` file or from Keras."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from asc_keras import tflite
+from asc_keras import streaming, tflite
 from asc_keras.common.errors import InputError, error_context
 from asc_keras.common.files import PathLike
 from asc_keras.common.parallel import stop_if_cancelled
@@ -32,10 +34,12 @@ class Network:
         forward: Takes one input, without a batch axis, and returns its probabilities `(classes,)`. A network with
             familiarity returns a tuple or a list: the probabilities, and then one float.
         card: The labels and the front end.
+        content: The bytes of the `.tflite` file, if it came from one.
     """
 
     forward: Callable[[np.ndarray], np.ndarray | Sequence[ArrayLike]]
     card: ModelCard
+    content: bytes | None = field(default=None, repr=False)
 
     @classmethod
     def open(cls, model: PathLike) -> Self:
@@ -48,17 +52,56 @@ class Network:
             interpreter = tflite.Interpreter(content)
             card = ModelCard.from_bytes(tflite.metadata(content, ENTRY))
         card = replace(card, front_end=card.front_end.beside(path))
-        return cls(lambda example: interpreter.run([example]), card)
+        return cls(lambda example: interpreter.run([example]), card, content)
+
+    @cached_property
+    def streamed_model(self) -> streaming.StreamedModel:
+        """The form of the network that computes each frame of a stream once.
+
+        Raises:
+            NotStreamable: If it has none. The message names the layer or the front end that prevents it.
+        """
+        if self.content is None:
+            raise streaming.NotStreamable("only a .tflite file runs on a stream; export the model")
+        model = streaming.convert(tflite.parse(self.content))
+        if self.card.front_end.frame_timing is None:
+            name = type(self.card.front_end).__name__
+            raise streaming.NotStreamable(f"this {name} front end is not known to be local in time")
+        return model
+
+    def streamed(self) -> "Network":
+        """Return a network that takes features, and answers as a stream does when each input has just passed.
+
+        The stream has heard the input's own end before it, where the windowed network has padding.
+
+        Raises:
+            NotStreamable: As `streamed_model` does.
+        """
+        model = self.streamed_model
+        # A window seldom starts where the strides line up. A quarter of a stride is the average distance.
+        strides = math.ceil(model.receptive_frames / model.stride_frames)
+        lead_frames = strides * model.stride_frames + model.stride_frames // 4
+        frames = np.arange(-lead_frames, model.window_frames)
+
+        def forward(features: np.ndarray) -> list[np.ndarray]:
+            stream = streaming.Stream(model, len(frames))
+            stream.push(features.take(frames, axis=1, mode="wrap"))
+            return stream.outputs(lead_frames)
+
+        return Network(forward, replace(self.card, input="features"))
 
     def mean_outputs(self, inputs: Iterable[np.ndarray]) -> Outputs:
         """Run each of one recording's inputs, and average the outputs."""
+        return self.mean_of(map(self.forward, inputs))
+
+    def mean_of(self, results: Iterable[np.ndarray | Sequence[ArrayLike]]) -> Outputs:
+        """Average what `forward` gave for each of one recording's inputs."""
         has_familiarity = self.card.familiarity_threshold is not None
         probability_sums = np.zeros(len(self.card.labels))
         familiarity_sum = 0.0
         count = 0
-        for example in inputs:
+        for result in results:
             stop_if_cancelled()
-            result = self.forward(example)
             outputs = result if isinstance(result, tuple | list) else [result]
             probability_sums += np.asarray(outputs[0]).ravel()
             if has_familiarity:

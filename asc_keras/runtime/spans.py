@@ -9,7 +9,7 @@ import numpy as np
 from asc_keras.common.errors import InputError, argument
 from asc_keras.runtime.spool import Spool
 
-_SHORTEST_SECONDS = 0.01
+SHORTEST_SECONDS = 0.01
 _LONGEST_SECONDS = 3600
 
 
@@ -26,8 +26,8 @@ def window_and_hop(window: float, hop: float | None, sample_rate: int) -> tuple[
     if hop is None:
         hop = window
     for name, seconds in (("window", window), ("hop", hop)):
-        if not _SHORTEST_SECONDS <= seconds <= _LONGEST_SECONDS:
-            raise InputError(f"{argument(name)} is {seconds:g}; use {_SHORTEST_SECONDS} to {_LONGEST_SECONDS} seconds")
+        if not SHORTEST_SECONDS <= seconds <= _LONGEST_SECONDS:
+            raise InputError(f"{argument(name)} is {seconds:g}; use {SHORTEST_SECONDS} to {_LONGEST_SECONDS} seconds")
     return round(window * sample_rate), round(hop * sample_rate)
 
 

@@ -152,6 +152,11 @@ class StreamedModel:
     window_frames: int
 
     @property
+    def stride_frames(self) -> int:
+        """After how many frames the strides of all stages line up again."""
+        return math.lcm(*(stage.frames_per_row for stage in self.stages))
+
+    @property
     def receptive_frames(self) -> int:
         """The most frames that one pooled row depends on."""
         return max(pool.source.frames_before + 1 + pool.source.frames_after for pool in self.pools)

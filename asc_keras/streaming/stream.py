@@ -46,6 +46,7 @@ class Stream:
 
     def __init__(self, model: StreamedModel, chunk_frames: int, history_frames: int | None = None) -> None:
         self.frames = 0
+        self._settled_frames = 0
         self._model = model
         chunk_frames = math.ceil(chunk_frames / math.ceil(chunk_frames / _LONGEST_CHUNK_FRAMES))
         loaded = _load(model, chunk_frames)
@@ -54,11 +55,18 @@ class Stream:
         history_frames = max(history_frames or 0, model.window_frames)
         self._histories = {pool.source: _History(pool.source, history_frames) for pool in model.pools}
 
-    def push(self, features: np.ndarray) -> None:
-        """Take in the next frames of the model's input, float32 `(bands, frames, channels)`."""
+    def push(self, features: np.ndarray, unsettled: int = 0) -> None:
+        """Take in the next frames of the model's input.
+
+        Args:
+            features: Float32 `(bands, frames, channels)`.
+            unsettled: How many of the last frames may still change. The next push starts with those frames again.
+        """
         frames = features.swapaxes(0, 1).reshape(features.shape[1], math.prod(self._model.features.shape))
-        self.frames += len(frames)
-        news = {self._model.features: _NewRows(frames, settled=len(frames))}
+        settled = len(frames) - unsettled
+        self.frames = self._settled_frames + len(frames)
+        self._settled_frames += settled
+        news = {self._model.features: _NewRows(frames, settled)}
         for stage in self._stages:
             stage.run(news)
         for rows, history in self._histories.items():
@@ -75,9 +83,8 @@ class Stream:
         pooled = []
         for pool, head_input in zip(self._model.pools, self._model.head.inputs, strict=True):
             window = self._histories[pool.source].window(first_frame, pool.rows)
-            pooled.append(real_values(pool.source, _pooled(pool, window)).reshape(head_input.shape))
-            if pool.kind == "sum":
-                pooled[-1] = pooled[-1] * pool.rows
+            values = real_values(pool.source, _pooled(pool, window)).reshape(head_input.shape)
+            pooled.append(values * pool.rows if pool.kind == "sum" else values)
         return self._head.run(pooled)
 
 
@@ -184,7 +191,7 @@ class _History:
         self._settled += new.settled - dropped
 
     def window(self, first_frame: int, rows: int) -> np.ndarray:
-        start = round(first_frame / self._frames_per_row) - self._first_row
+        start = (first_frame + self._frames_per_row // 2) // self._frames_per_row - self._first_row
         if start < 0 or not len(self._values):
             raise ValueError(f"the stream does not hold a window that starts at frame {first_frame}")
         start = min(start, len(self._values) - 1)

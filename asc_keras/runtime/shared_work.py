@@ -1,0 +1,165 @@
+"""Overlapping windows that share their work, so that each frame is extracted once and passes the layers once.
+
+A window's first rows then hear the sound before it, where a window by itself has padding. Its answer depends on the
+sound up to its end and on nothing later, so a file and a live stream give the same answers.
+"""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain, islice
+from typing import Self
+
+import numpy as np
+
+from asc_keras import audio, streaming
+from asc_keras.common.cpu import usable_cores
+from asc_keras.common.messages import logger
+from asc_keras.common.parallel import Workers, map_in_order
+from asc_keras.features import FrontEnd
+from asc_keras.features.front_end import FrameTiming
+from asc_keras.features.windows import window_starts
+from asc_keras.runtime.network import Network, Outputs
+from asc_keras.runtime.spans import Span
+
+_LONGEST_HOP_IN_WINDOWS = 0.75  # With less overlap, nothing is gained.
+_LONGEST_WINDOW_SECONDS = 120  # A window's rows are kept in memory.
+# A model that sees the padding from much of its input has learnt to rely on it, and would answer differently.
+_LEAST_INPUT_IN_RECEPTIVE_FIELDS = 4
+
+# A file is cut into parts for the cores. Each part hears its first window anew, so it must be much longer than that.
+_PART_IN_WINDOWS = 8
+_MOST_SAMPLES_IN_PART = 2**22
+
+
+@dataclass(frozen=True)
+class Window:
+    """What is needed of one window. Positions are in samples from the start of the recording.
+
+    Attributes:
+        start: Where it starts.
+        new_samples: The samples up to its end that no earlier window had.
+        input_starts: Where those of the model's inputs start whose outputs are averaged for it.
+        is_silent: Whether it holds no sound.
+    """
+
+    start: int
+    new_samples: np.ndarray
+    input_starts: list[int]
+    is_silent: bool
+
+
+class SharedWork:
+    """Answers windows of `length` samples, one every `hop` samples, with a network's streamed form."""
+
+    def __init__(self, network: Network, length: int, hop: int) -> None:
+        self.length = length
+        self._hop = hop
+        self._network = network
+        self._model = network.streamed_model
+        self._front_end = network.card.front_end
+        assert self._front_end.frame_timing is not None
+        self._timing = self._front_end.frame_timing
+        frame_samples = self._timing.hop_samples
+        first_frames = window_starts(1 + length // frame_samples, 1 + network.card.samples // frame_samples)
+        self._input_offsets = [frame * frame_samples for frame in first_frames]
+
+    @classmethod
+    def where_possible(cls, network: Network, length: int, hop: int) -> Self | None:
+        """Return None if these windows are better answered one by one."""
+        card = network.card
+        is_of_suitable_length = card.samples <= length <= _LONGEST_WINDOW_SECONDS * card.front_end.sample_rate_hz
+        if not card.may_share_work or not is_of_suitable_length or hop > _LONGEST_HOP_IN_WINDOWS * length:
+            return None
+        try:
+            model = network.streamed_model
+        except streaming.NotStreamable as reason:
+            logger.debug(f"each window is computed by itself, as {reason}")
+            return None
+        if model.window_frames < _LEAST_INPUT_IN_RECEPTIVE_FIELDS * model.receptive_frames:
+            logger.debug(
+                f"each window is computed by itself, as the layers see {model.receptive_frames} frames at once "
+                f"of an input of only {model.window_frames}"
+            )
+            return None
+        return cls(network, length, hop)
+
+    def answers(self, spans: Iterable[Span], workers: Workers | None) -> Iterator[tuple[Window, Outputs]]:
+        """Yield the outputs for each of one recording's spans.
+
+        Args:
+            spans: The windows, in order and all of full length.
+            workers: With None, each is answered before the next is taken. Otherwise many are read ahead for the cores.
+        """
+        windows = self._windows(spans)
+        is_parallel = workers == "threads" and usable_cores() > 1
+        if not is_parallel or _PART_IN_WINDOWS * self.length > _MOST_SAMPLES_IN_PART:
+            return self._answers_in_turn(windows, first_sample=0)
+        return chain.from_iterable(map_in_order(self._answers_of_part, self._parts(windows)))
+
+    def _windows(self, spans: Iterable[Span]) -> Iterator[Window]:
+        input_samples = self._network.card.samples
+        previous_end = 0
+        for span in spans:
+            samples = span.samples[:]
+            new_samples = samples[previous_end - span.start :].copy()  # A view would keep the whole window alive.
+            is_silent = audio.is_silent(new_samples) and audio.is_silent(samples)
+            offsets = self._input_offsets
+            if len(offsets) > 1:
+                with_sound = [start for start in offsets if not audio.is_silent(samples[start:][:input_samples])]
+                offsets = with_sound or offsets
+            yield Window(span.start, new_samples, [span.start + offset for offset in offsets], is_silent)
+            previous_end = span.start + len(samples)
+
+    def _answers_in_turn(self, windows: Iterable[Window], first_sample: int) -> Iterator[tuple[Window, Outputs]]:
+        """Run one stream, which begins at this sample of the recording, through the windows."""
+        frame_samples = self._timing.hop_samples
+        chunk_frames = math.ceil((self._hop + self._timing.reach_samples) / frame_samples)
+        stream = streaming.Stream(self._model, chunk_frames, history_frames=self.length // frame_samples + 2)
+        extractor = _Extractor(self._front_end, self._timing)
+        for window in windows:
+            stream.push(*extractor.features(window.new_samples))
+            first_frames = [(start - first_sample) // frame_samples for start in window.input_starts]
+            yield window, self._network.mean_of(map(stream.outputs, first_frames))
+
+    def _answers_of_part(self, part: tuple[list[Window], int]) -> list[tuple[Window, Outputs]]:
+        return list(self._answers_in_turn(*part))
+
+    def _parts(self, windows: Iterator[Window]) -> Iterator[tuple[list[Window], int]]:
+        """Yield runs of windows, each with the sample at which a stream of its own must begin for the same answers."""
+        stride = self._model.stride_frames * self._timing.hop_samples
+        lead = self._model.receptive_frames * self._timing.hop_samples + self._timing.reach_samples + stride
+        earlier = np.empty(0, np.float32)
+        earlier_start = 0
+        while part := list(islice(windows, _PART_IN_WINDOWS * self.length // self._hop)):
+            first_sample = max(part[0].start - lead, 0) // stride * stride
+            with_lead = np.concatenate([earlier[first_sample - earlier_start :], part[0].new_samples])
+            part[0] = replace(part[0], new_samples=with_lead)
+            earlier = np.concatenate([window.new_samples for window in part])
+            earlier_start = first_sample
+            yield part, first_sample
+
+
+class _Extractor:
+    """A front end on a stream. The newest frames are made as if the sound ended now, and again when it goes on."""
+
+    def __init__(self, front_end: FrontEnd, timing: FrameTiming) -> None:
+        self._front_end = front_end
+        self._timing = timing
+        self._samples = np.empty(0, np.float32)
+        self._frames_given = 0  # Of those that `_samples` make.
+
+    def features(self, new_samples: np.ndarray) -> tuple[np.ndarray, int]:
+        """Return the next `(bands, frames, channels)`, and how many of the last of these frames may still change."""
+        hop, reach = self._timing
+        samples = np.concatenate([self._samples, new_samples])
+        frames = self._front_end.extract_finite([samples])
+        features = self._front_end.finish(frames[self._frames_given :])
+        complete_frames = (len(samples) - reach) // hop + 1
+        settled = max(complete_frames - self._front_end.context_frames, self._frames_given)
+        unsettled = features.shape[1] - (settled - self._frames_given)
+
+        first_frame_kept = max(settled - math.ceil(reach / hop), 0)
+        self._samples = samples[first_frame_kept * hop :]
+        self._frames_given = settled - first_frame_kept
+        return features, unsettled
