@@ -25,6 +25,7 @@ class Budget:
         macs: The kinds of work that count as MACs.
         precision: The only precision that is allowed, if there is one.
         seconds: The length of the clip that `max_macs` is for.
+        max_ram_bytes: The limit on the RAM that the model needs to listen on a microcontroller, in bytes.
 
     Example:
         >>> Budget(max_bytes=64 * 1024).max_bytes
@@ -40,6 +41,7 @@ class Budget:
     macs: tuple[Work, ...] = ("products",)
     precision: str | None = None
     seconds: float | None = None
+    max_ram_bytes: int | None = None
 
 
 _SINCE_2022 = Budget(max_bytes=128_000, max_macs=30_000_000, seconds=1)
@@ -71,12 +73,14 @@ def budget_of(rules: str | Budget) -> Budget:
     return BUDGETS[rules]
 
 
-def with_limits(rules: str | None, max_bytes: int | None, max_macs: int | None) -> Budget:
+def with_limits(
+    rules: str | None, max_bytes: int | None, max_macs: int | None, max_ram_bytes: int | None = None
+) -> Budget:
     """Return a budget with a user's own limits, counted as `rules` count if those are given.
 
     Without limits, it is the budget that `rules` names, or that of 2021.
     """
-    if max_bytes is None and max_macs is None:
+    if max_bytes is None and max_macs is None and max_ram_bytes is None:
         return budget_of(rules or "dcase2021")
     base = budget_of(rules) if rules else Budget()
     return replace(
@@ -84,4 +88,5 @@ def with_limits(rules: str | None, max_bytes: int | None, max_macs: int | None) 
         name=Budget.name,
         max_bytes=base.max_bytes if max_bytes is None else max_bytes,
         max_macs=base.max_macs if max_macs is None else max_macs,
+        max_ram_bytes=max_ram_bytes,
     )

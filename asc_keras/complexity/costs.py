@@ -36,6 +36,10 @@ class Complexity:
         uncounted: The operations whose multiplications `macs` lacks.
         file_bytes: The size on disk of a `.tflite` file, or None for a Keras model.
         seconds: The input's length, where that is known.
+        ram_bytes: All the RAM that the model needs to listen on a microcontroller, in int8: the arenas of
+            TensorFlow Lite Micro, the state and the buffers. `artifacts.size` fills it in, and `measure` does not.
+        macs_per_second: The multiply-accumulates there for each second of sound, at about one answer a second.
+        ram_note: Why the model cannot run there, or why it must hold a whole window at once. Otherwise it is None.
         parameters: All values, trainable or not.
         bytes: The weights, as the budget counts them.
         macs: The multiply-accumulates for one example, as the budget counts them.
@@ -50,6 +54,9 @@ class Complexity:
     uncounted: tuple[str, ...]
     file_bytes: int | None
     seconds: float | None = None
+    ram_bytes: int | None = None
+    macs_per_second: int | None = None
+    ram_note: str | None = None
     parameters: int = field(init=False)
     bytes: int = field(init=False)
     macs: int = field(init=False)
@@ -90,4 +97,15 @@ class Complexity:
             problems.append(f"has {', '.join(self.uncounted)}, whose MACs cannot be counted")
         if self.seconds and budget.seconds and self.seconds < budget.seconds:
             problems.append(f"takes {self.seconds:g} s, where {budget.name} counts the MACs of {budget.seconds:g} s")
-        return problems
+        return problems + self._find_ram_problems()
+
+    def _find_ram_problems(self) -> list[str]:
+        limit = self.budget.max_ram_bytes
+        if limit is None:
+            return []
+        reason = f" ({self.ram_note})" if self.ram_note else ""
+        if self.ram_bytes is not None and self.ram_bytes > limit:
+            return [f"needs {self.ram_bytes:,} B of RAM, over the {limit:,} B of {self.budget.name}{reason}"]
+        if self.ram_bytes is None and self.ram_note:
+            return [f"has a limit on its RAM, but cannot run on a microcontroller{reason}"]
+        return []

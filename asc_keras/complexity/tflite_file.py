@@ -45,7 +45,7 @@ def tally_file(path: Path) -> Tally:
             constants.note_unpacking(operator)
             continue
         layer = LayerTally(f"{len(layers)} {operator.kind}", weights=constants.read_by(operator))
-        macs = _macs(operator)
+        macs = operator_macs(operator)
         if macs is None:
             uncounted.add(operator.kind)
         else:
@@ -113,7 +113,7 @@ def _role(constant: Tensor) -> Role:
     return "kernel" if len(constant.shape) > 1 else "bias"
 
 
-def _macs(operator: Operator) -> dict[Work, int] | None:
+def operator_macs(operator: Operator) -> dict[Work, int] | None:
     """Return the operator's MACs for the whole batch, or None if they cannot be counted."""
     kind, inputs = operator.kind, operator.inputs
     outputs = math.prod(operator.outputs[0].shape) if operator.outputs else 0

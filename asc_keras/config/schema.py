@@ -136,6 +136,7 @@ class Limits(Settings):
 
     max_bytes: PositiveInt | None = None
     max_macs: PositiveInt | None = None
+    max_ram_bytes: PositiveInt | None = None
 
 
 class Experiment(Settings):
@@ -173,7 +174,8 @@ class Experiment(Settings):
     compression: Compression = Compression()
     export: ExportSettings = ExportSettings()
     budget: str | Limits = Field(
-        default="dcase2021", description="A year's rules, `none`, or your own `{max_bytes: …, max_macs: …}`."
+        default="dcase2021",
+        description="A year's rules, `none`, or your own `{max_bytes: …, max_macs: …, max_ram_bytes: …}`.",
     )
 
     @field_validator("budget", mode="before")

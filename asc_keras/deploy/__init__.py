@@ -1,0 +1,6 @@
+"""From a `.tflite` file to a folder that listens on a device: a microcontroller, or a browser."""
+
+import lazy_loader
+
+# The names are listed in __init__.pyi, and each loads on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,3 @@
+from . import micro, web
+
+__all__ = ["micro", "web"]
