@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from asc_keras import datasets
+from asc_keras.artifacts.export_clips import CLIPS_TO_CALIBRATE_ON, can_be_scored, spread, training_and_test_clips
 from asc_keras.artifacts.input_shape import input_shape_for
 from asc_keras.artifacts.saved_model import SavedModel, keras_classifier
 from asc_keras.artifacts.scoring import score_clips
@@ -17,7 +17,6 @@ from asc_keras.common.messages import logger
 from asc_keras.complexity import Precision
 from asc_keras.config import Experiment
 from asc_keras.features import FrontEnd
-from asc_keras.overlap import KnownClips, are_of_one_published_set, is_tied
 from asc_keras.runs import Run
 from asc_keras.runs.locations import remember_location
 from asc_keras.runtime import Classifier, ModelCard
@@ -28,7 +27,6 @@ if TYPE_CHECKING:
     import keras
 
 _CLIPS_TO_CHECK_ON = 16
-_CLIPS_TO_CALIBRATE_ON = 128
 
 
 @dataclass(frozen=True)
@@ -92,15 +90,11 @@ def export_model(
     card = replace(card, seconds=seconds or card.seconds, input=input, run_id=run.id if run else card.run_id)
     if run:
         remember_location(run)
-    training, test = _training_and_test_clips(run, data, card.front_end)
+    training, test = training_and_test_clips(run, data, card.front_end)
     spare_macs = settings.rules().max_macs is not None
     exported = write_tflite(saved.keras_model, card, out, precision, training, spare_macs=spare_macs)
     logger.info(f"{out}: {exported.file_bytes:,} B in {precision}")
-    if precision != "int8" or test.empty:
-        return exported
-    if not all(Path(name).exists() for name in test.filename):
-        remedy = "call evaluate on it with the data"
-        logger.warning(f"{out}: is not scored, since some test clips have moved; {remedy}")
+    if precision != "int8" or not can_be_scored(test, out):
         return exported
     clips = ClipSet(test, card.front_end, card.seconds)
     return replace(
@@ -117,7 +111,7 @@ def write_tflite(
     from asc_keras.export import to_tflite
 
     front_end = card.front_end
-    sample = _spread(training, _CLIPS_TO_CALIBRATE_ON if precision == "int8" else _CLIPS_TO_CHECK_ON)
+    sample = spread(training, CLIPS_TO_CALIBRATE_ON if precision == "int8" else _CLIPS_TO_CHECK_ON)
     if card.input == "waveform":
         front_end.check_fits_in_file()
     else:
@@ -169,43 +163,3 @@ def _first_inputs(clips: ClipSet, card: ModelCard) -> list[np.ndarray]:
     if card.input == "waveform":
         return [next(card.inputs(clips.samples(row))).copy() for row in range(len(clips))]
     return [next(card.front_end.windows(frames, card.input_shape[1])) for frames in clips.features]
-
-
-def _spread(clips: pd.DataFrame, most: int) -> pd.DataFrame:
-    """Return a few rows from all over a table, which is often sorted by class."""
-    return clips.iloc[np.linspace(0, len(clips) - 1, min(len(clips), most)).astype(int)]
-
-
-def _training_and_test_clips(
-    run: Run | None, data: PathLike | None, front_end: FrontEnd
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Return the clips that may calibrate, and the test clips."""
-    training = test = pd.DataFrame({"filename": []})
-    if data:
-        unlabelled_class = run.settings.unlabelled_class if run else None
-        listed = datasets.load(data, suffix=front_end.precomputed_suffix, unlabelled_class=unlabelled_class)
-        listed = datasets.given_split(listed)
-        training = listed[listed.split != "test"]
-        test = listed[listed.split == "test"]
-    if run:
-        own = run.clips("train", "validation", "test")
-        test = own[own.split == "test"]
-        training = _apart_from(test, training, run) if data else _still_in_place(own[own.split != "test"])
-    return training, test
-
-
-def _still_in_place(clips: pd.DataFrame) -> pd.DataFrame:
-    exists = clips.filename.map(lambda name: Path(name).exists())
-    if not exists.all():
-        remedy = f"pass {argument('data')} to use them"
-        logger.warning(f"{(~exists).sum():,} of the run's {len(clips):,} training clips have moved; {remedy}")
-    return clips[exists]
-
-
-def _apart_from(test: pd.DataFrame, clips: pd.DataFrame, run: Run) -> pd.DataFrame:
-    """Return enough of the clips to calibrate on, none of which is one of the run's test recordings."""
-    candidates = _spread(clips, 4 * _CLIPS_TO_CALIBRATE_ON)  # Matching all of a large set would take minutes.
-    match_sound = run.settings.split.match_sound and not are_of_one_published_set(candidates, test)
-    known = KnownClips.of(candidates, match_sound=match_sound)
-    known_test = KnownClips.of(test, match_sound=match_sound)
-    return candidates[~is_tied(known, known_test)]

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from asc_keras.artifacts.input_shape import USUAL_SECONDS, input_shape_for
+from asc_keras.artifacts.model_ram import with_ram_of_file, with_ram_of_keras_model, with_ram_once_trained
 from asc_keras.artifacts.saved_model import SavedModel
 from asc_keras.common.errors import InputError, argument, suggest
 from asc_keras.common.files import PathLike
@@ -27,7 +28,7 @@ def size(
     precision: Precision | None = None,
     seconds: float | None = None,
 ) -> Complexity:
-    """Count a model's values, bytes and MACs. A network in its front end, such as OpenL3, counts too.
+    """Count a model's values, bytes, MACs and RAM. A network in its front end, such as OpenL3, counts too.
 
     Args:
         model: A run folder, a `.keras` or `.tflite` file, or a registered model's name. A run folder stands for its
@@ -38,7 +39,8 @@ def size(
         seconds: The length of a Keras model's input.
 
     Returns:
-        The costs by layer and in all, and whether they are within the budget.
+        The costs by layer and in all, and whether they are within the budget. `ram_bytes` and `macs_per_second` are
+        for the model in int8 on a microcontroller, whatever its precision here.
 
     Example:
         >>> size("trident_resnet_a").bytes
@@ -54,14 +56,18 @@ def size(
     if saved.keras_file is None and not is_as_exported:
         remedy = f"leave out {argument('precision')} and {argument('seconds')}"
         raise InputError(f"{path}: has its precision and length fixed; {remedy}")
+    exported_file = saved.tflite_file if is_as_exported else None
+    if exported_file is not None and not exported_file.exists():  # The run missed its budget.
+        exported_file = None
     needs_keras_model = saved.keras_file is not None and budget.normalization == "learnt"
-    if saved.tflite_file is not None and not saved.tflite_file.exists():  # The run missed its budget.
-        needs_keras_model = True
-    if saved.tflite_file is not None and is_as_exported and not needs_keras_model:
-        return _with_front_end(measure(saved.tflite_file, budget), saved.card)
+    if exported_file is not None and not needs_keras_model:
+        return with_ram_of_file(_with_front_end(measure(exported_file, budget), saved.card), exported_file)
     if saved.is_folder and is_as_exported and saved.run is not None:
         precision = saved.run.settings.export.precision
-    return measure_keras_model(saved.keras_model, saved.keras_card, budget, precision, seconds)
+    measured = measure_keras_model(saved.keras_model, saved.keras_card, budget, precision, seconds)
+    if exported_file is not None:
+        return with_ram_of_file(measured, exported_file)
+    return with_ram_of_keras_model(measured, saved.keras_model, saved.keras_card)
 
 
 def measure_keras_model(
@@ -116,7 +122,9 @@ def _measure_by_name(name: str, budget: Budget, precision: Precision | None, sec
     with keeping_random_state():
         model = build((bands, None, channels), _USUAL_CLASSES) if needs_arguments else build()
     shape = input_shape_for(model, front_end, seconds, budget.seconds)
-    return replace(measure(model, budget, precision, shape), seconds=seconds)
+    measured = replace(measure(model, budget, precision, shape), seconds=seconds)
+    card = ModelCard((), front_end, seconds or budget.seconds or USUAL_SECONDS)
+    return with_ram_once_trained(measured, model, card, calibrate=False)
 
 
 def _usual_front_end(model_name: str) -> FrontEnd:

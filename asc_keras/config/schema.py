@@ -162,7 +162,10 @@ class Experiment(Settings):
     seed: Annotated[int, Field(ge=0, lt=2**32)] = Field(default=0, description="Of weights, order and augmentation.")
     split: Split = Split()
     clip_seconds: Annotated[float, Field(gt=0, le=MAX_CLIP_SECONDS)] | None = Field(
-        default=None, description="The exported input's length. By default the median training clip, at most 10 s."
+        default=None, description="The length of the exported input. By default it is that of the median training clip."
+    )
+    max_clip_seconds: PositiveFloat = Field(
+        default=10.0, description="The longest input that is chosen when `clip_seconds` is null."
     )
     features: Choice = Field(default=Choice(name="log_mel"), description="A front end and its options.")
     augmentations: OptionsByName = Field(

@@ -1,6 +1,6 @@
 """A trained model to a verified `.tflite` file, or to a `.keras` file that describes itself."""
 
-from asc_keras.export.keras_file import forward_function, load_keras, read_card, save_keras
-from asc_keras.export.tflite_file import Export, to_tflite
+import lazy_loader
 
-__all__ = ["Export", "forward_function", "load_keras", "read_card", "save_keras", "to_tflite"]
+# The names are listed in __init__.pyi, and each loads on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -22,6 +22,7 @@ from asc_keras.features.windows import Frames, looped, window_starts
 
 if TYPE_CHECKING:
     from asc_keras.features.graph import GraphBuilder
+    from asc_keras.features.log_mel import LogMel
     from asc_keras.tflite import Tensor
 
 MAX_CLIP_SECONDS = 600
@@ -169,6 +170,10 @@ class FrontEnd(Settings):
     @property
     def network(self) -> EmbeddingNetwork | None:
         """The pretrained network that the features come from, which ships as a file of its own, or None."""
+        return None
+
+    def as_plain_log_mel(self) -> "LogMel | None":
+        """Return this front end if the settings of `LogMel` describe all that it does, and otherwise None."""
         return None
 
     def warnings(self) -> list[str]:

@@ -91,6 +91,10 @@ class LogMel(FrontEnd):
             }
         )
 
+    def as_plain_log_mel(self) -> "LogMel | None":
+        has_own_finish = type(self).finish is not LogMel.finish
+        return None if self.has_own_extract or has_own_finish else self
+
     def warnings(self) -> list[str]:
         empty = np.count_nonzero(self.bank().sum(axis=1) == 0)
         if empty <= self.bands // 100:  # Published banks have one or two, and the default has one.

@@ -29,7 +29,14 @@ def check_operators(graph: Graph) -> None:
     """Raise an `InputError` if TensorFlow Lite Micro lacks one of the graph's operators."""
     missing = sorted({operator.kind for operator in graph.operators} - set(_METHODS))
     if missing:
-        raise InputError(f"has {abbreviate(missing)}, which the C cannot run; train a model without that")
+        raise InputError(
+            f"the model has {abbreviate(missing)}, which the exported C cannot run; train one without that"
+        )
+
+
+def is_int8(graph: Graph) -> bool:
+    """Return whether a model computes in int8, at least in part."""
+    return any(tensor.dtype == np.int8 for operator in graph.operators for tensor in operator.outputs)
 
 
 def registrations(graphs: Iterable[Graph]) -> list[str]:

@@ -134,6 +134,11 @@ class Plan:
         return self.hop_samples / self.front_end.spec.sample_rate_hz
 
     @property
+    def model_bytes(self) -> int:
+        """The size of all the stages' files."""
+        return sum(len(stage.content) for stage in self.stages)
+
+    @property
     def macs_per_second(self) -> int:
         """The multiply-accumulates of the convolutions and dense layers for one second of sound."""
         per_frame = 0.0

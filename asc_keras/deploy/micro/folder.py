@@ -1,0 +1,193 @@
+"""Writing the folder for a firmware project."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import asc_keras
+from asc_keras import tflite
+from asc_keras.common.errors import CheckFailed, InputError, argument, error_context
+from asc_keras.common.files import PathLike, atomic_write, write_text
+from asc_keras.common.messages import logger
+from asc_keras.deploy.micro import c_text
+from asc_keras.deploy.micro.memory import Ram, newest_row_offsets
+from asc_keras.deploy.micro.operators import is_int8, registrations
+from asc_keras.deploy.micro.plan import Plan
+from asc_keras.deploy.micro.planning import plan_for, plan_for_whole_windows
+from asc_keras.deploy.micro.verification import Checks, Verified, is_rounding
+from asc_keras.runtime.card import ENTRY, ModelCard
+
+_TEMPLATES = Path(__file__).with_name("templates")
+_TEXT_FILES = (
+    "asc_plan.h",  # This goes first, since it marks the models beside it as ours.
+    "asc_plan.c",
+    "asc.h",
+    "asc.c",
+    "asc_front_end.h",
+    "asc_front_end.c",
+    "asc_runtime.h",
+    "asc_runtime.cc",
+    "asc_models.c",
+    "asc_self_test.c",
+    "example/main.c",
+    "README.md",
+)
+_MODEL_PATTERNS = ("stage_[0-9]*.tflite", "head.tflite")
+_MARK = "Written by asc-keras"
+
+
+@dataclass(frozen=True)
+class MicroFolder:
+    """A written folder.
+
+    Attributes:
+        path: The folder.
+        plan: How the model runs there.
+        ram: Its static RAM, part by part.
+        windowed_difference: The mean, over the sounds of the check, of the largest difference between one of its
+            probabilities and the windowed model's.
+        runtime_difference: The largest difference between its outputs in TensorFlow Lite Micro and in LiteRT. It is
+            None if the `tflite-micro` package is not installed, and the arenas are then upper estimates.
+    """
+
+    path: Path
+    plan: Plan
+    ram: Ram
+    windowed_difference: float
+    runtime_difference: float | None
+
+
+def write_micro_folder(
+    model: PathLike,
+    out: PathLike,
+    recordings: Sequence[np.ndarray] = (),
+    *,
+    hop: float | None = None,
+    max_ram_bytes: int | None = None,
+) -> MicroFolder:
+    """Check an int8 model in the form that a microcontroller runs, and write its C sources.
+
+    Args:
+        model: An int8 `.tflite` file that this library wrote.
+        out: The folder. An earlier export in it is replaced, and other files stay.
+        recordings: A few real sounds to check on, each mono float32 `(samples,)` at the front end's rate.
+        hop: The seconds from one answer to the next; by default about 1.
+        max_ram_bytes: A limit on the RAM.
+
+    Returns:
+        The folder, its RAM, and how close its answers are to the model's.
+
+    Raises:
+        InputError: If the model has no form in C, or the folder holds files that would be overwritten.
+        CheckFailed: If the answers are off, or the RAM is over the limit. Nothing is then written.
+    """
+    out = Path(out)
+    check_folder(out)
+    content = tflite.read(Path(model))
+    with error_context(model):
+        graph = tflite.parse(content)
+        card = ModelCard.from_bytes(graph.metadata.get(ENTRY))
+        if not is_int8(graph):
+            raise InputError("is not in int8; export its run folder or its .keras file, which can be quantised")
+
+    plan = plan_for(graph, card, hop)
+    checks = Checks(plan, recordings)
+    differences = checks.differences_from_windows(graph)
+    if plan.why_not_streamed is None and not is_rounding(differences):
+        reason = f"on a stream its probabilities differ from those of its window by {differences.mean():.2f} on average"
+        plan = plan_for_whole_windows(graph, card, hop, reason)
+        checks = Checks(plan, recordings)
+        differences = checks.differences_from_windows(graph)
+    try:
+        verified = checks.in_makers_runtime()
+        _check_ram(verified.ram, plan, max_ram_bytes)
+    except CheckFailed as error:
+        raise CheckFailed(f"{out}: not written, as {error}") from None
+
+    _write(out, plan, _sources(plan, card, verified, has_recordings=len(recordings) > 0))
+    if plan.why_not_streamed:
+        logger.warning(
+            f"{out}: holds a whole window at once, and so needs {verified.ram.total:,} B of RAM, because "
+            f"{plan.why_not_streamed}; the model of the experiment pretrained needs far less"
+        )
+    return MicroFolder(out, plan, verified.ram, float(differences.mean()), verified.runtime_difference)
+
+
+def check_folder(out: PathLike) -> None:
+    """Raise an `InputError` if an export to this folder would overwrite a file that no export wrote."""
+    out = Path(out)
+    remedy = f"give another folder as {argument('out')}"
+    for folder in (out / "example", out, *out.parents):
+        if folder.exists() and not folder.is_dir():
+            raise InputError(f"{folder}: is a file; {remedy}")
+    foreign = [out / name for name in _TEXT_FILES if (out / name).exists() and not _is_ours(out / name)]
+    if not _is_ours(out / _TEXT_FILES[0]):
+        foreign += _models_in(out)
+    if foreign:
+        raise InputError(f"{foreign[0]}: would be overwritten, and no export wrote it; {remedy}")
+
+
+def _check_ram(ram: Ram, plan: Plan, limit: int | None) -> None:
+    if limit is not None and ram.total > limit:
+        reason = f" ({plan.why_not_streamed})" if plan.why_not_streamed else ""
+        raise CheckFailed(
+            f"it needs {ram.total:,} B of RAM, over the {limit:,} B of budget.max_ram_bytes{reason}; "
+            f"use a longer {argument('hop')} or a shorter window"
+        )
+
+
+def _is_ours(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return _MARK.encode() in file.readline(200)
+
+
+def _models_in(folder: Path) -> list[Path]:
+    return [path for pattern in _MODEL_PATTERNS for path in folder.glob(pattern)]
+
+
+def _sources(plan: Plan, card: ModelCard, verified: Verified, *, has_recordings: bool) -> dict[str, str]:
+    """Return the text of each file, by its name."""
+    import jinja2  # Measuring a model's RAM does not need it.
+
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_TEMPLATES),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters.update({function.__name__: function for function in c_text.FILTERS})
+    values: dict[str, Any] = {
+        "plan": plan,
+        "card": card,
+        "front_end": plan.front_end.spec,
+        "tables": plan.front_end,
+        "ram": verified.ram,
+        "self_test": verified.self_test,
+        "runtime_difference": verified.runtime_difference,
+        "has_recordings": has_recordings,
+        "has_familiarity": card.familiarity_threshold is not None,
+        "hop_seconds": f"{plan.hop_seconds:.3g}",
+        "newest_offsets": newest_row_offsets(plan),
+        "registrations": registrations(stage.graph for stage in plan.stages),
+    }
+    notice = f"{_MARK} {asc_keras.__version__}. A new export replaces this file."
+    sources = {}
+    for name in _TEXT_FILES:
+        first_line = f"<!-- {notice} -->" if name.endswith(".md") else f"/* {notice} */"
+        sources[name] = f"{first_line}\n\n" + environment.get_template(f"{Path(name).name}.jinja").render(values)
+    return sources
+
+
+def _write(out: Path, plan: Plan, sources: dict[str, str]) -> None:
+    for name, text in sources.items():
+        write_text(out / name, text)
+    for earlier in _models_in(out):  # An earlier export may have had more stages.
+        earlier.unlink()
+    for stage in plan.stages:
+        with atomic_write(out / f"{stage.name}.tflite") as temporary:
+            temporary.write_bytes(stage.content)
