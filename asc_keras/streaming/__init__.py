@@ -5,6 +5,7 @@
 
 from asc_keras.streaming.conversion import convert
 from asc_keras.streaming.model import NotStreamable, Pool, Rows, Stage, StreamedModel, Tap
+from asc_keras.streaming.preparing import plain_graph
 from asc_keras.streaming.stream import Stream
 
-__all__ = ["NotStreamable", "Pool", "Rows", "Stage", "Stream", "StreamedModel", "Tap", "convert"]
+__all__ = ["NotStreamable", "Pool", "Rows", "Stage", "Stream", "StreamedModel", "Tap", "convert", "plain_graph"]

@@ -17,7 +17,17 @@ _VERSION_THAT_KEEPS_AXES = 5  # Of FULLY_CONNECTED.
 
 
 def plain_graph(graph: Graph) -> Graph:
-    """Return a graph from features to the same outputs, with float32 in place of float16. The given one is kept."""
+    """Return a file's network without any front end, and with float32 weights in place of float16 ones.
+
+    Args:
+        graph: What `tflite.parse` gave. It is not changed.
+
+    Returns:
+        A graph from features, `(1, bands, frames, channels)`, to the same outputs.
+
+    Raises:
+        NotStreamable: If the network takes anything else.
+    """
     operators = _with_float32_weights(graph.operators[graph.front_end_operators :])
     plain = Graph([_features_of(graph)], list(graph.outputs), operators)
     plain.rewrite(_dense_with_all_axes)

@@ -1,0 +1,81 @@
+"""A streamed model's graphs as LiteRT runs them fastest, many rows at a time."""
+
+import math
+import weakref
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from asc_keras.streaming.model import Stage, StreamedModel
+from asc_keras.tflite import Graph, Interpreter, Operator, Tensor, serialize
+
+_LONGEST_CHUNK_FRAMES = 1024  # The maps of longer ones no longer fit a processor's cache.
+_FEW_CHANNELS = 3
+_INT8_DEQUANTIZE_VERSION = 2
+
+
+@dataclass(frozen=True)
+class LoadedStage:
+    """A stage with an interpreter that makes `rows` rows in each call."""
+
+    stage: Stage
+    rows: int
+    interpreter: Interpreter
+
+
+@dataclass(frozen=True)
+class LoadedModel:
+    """A model's interpreters for chunks of one length. Threads may share them."""
+
+    chunk_frames: int
+    stages: list[LoadedStage]
+    head: Interpreter
+
+
+_last_loaded: weakref.WeakKeyDictionary[StreamedModel, LoadedModel] = weakref.WeakKeyDictionary()
+
+
+def load(model: StreamedModel, chunk_frames: int) -> LoadedModel:
+    """Load a model's graphs, unless it was last loaded for the same length of chunk."""
+    loaded = _last_loaded.get(model)
+    if loaded is None or loaded.chunk_frames != chunk_frames:
+        stages = [_load_stage(stage, chunk_frames) for stage in model.stages]
+        loaded = LoadedModel(chunk_frames, stages, Interpreter(serialize(model.head)))
+        _last_loaded[model] = loaded
+    return loaded
+
+
+def _load_stage(stage: Stage, chunk_frames: int) -> LoadedStage:
+    unsettled_frames = max(stage.outputs[0].frames_after, 0)
+    calls = math.ceil(chunk_frames / _LONGEST_CHUNK_FRAMES)
+    rows = math.ceil((chunk_frames + unsettled_frames) / stage.frames_per_row / calls)
+    graph = stage.graph(rows)
+    graph.rewrite(_narrow_convolution_in_float32)
+    return LoadedStage(stage, rows, Interpreter(serialize(graph)))
+
+
+def _narrow_convolution_in_float32(graph: Graph, convolution: Operator) -> list[Operator] | None:
+    """XNNPACK's int8 kernels fill a few input channels up to eight, so float32 is quicker for a first layer.
+
+    Its input and its output are rounded to int8 as before.
+    """
+    x, y = convolution.inputs[0], convolution.outputs[0]
+    if convolution.kind != "CONV_2D" or x.quantization is None or x.shape[-1] > _FEW_CHANNELS:
+        return None
+    real_x, real_y = Tensor(x.shape), Tensor(y.shape)
+    weights = [_in_float32(tensor) for tensor in convolution.inputs[1:]]
+    steps = [replace(convolution, inputs=[real_x, *weights], outputs=[real_y]), Operator("QUANTIZE", [real_y], [y])]
+    pad = graph.private_producer(convolution)
+    if pad is None or pad.kind != "PAD":
+        return [Operator("DEQUANTIZE", [x], [real_x], version=_INT8_DEQUANTIZE_VERSION), *steps]
+    unpadded = Tensor(pad.inputs[0].shape)  # XNNPACK pads inside a convolution that directly follows.
+    dequantize = Operator("DEQUANTIZE", pad.inputs[:1], [unpadded], version=_INT8_DEQUANTIZE_VERSION)
+    return [dequantize, replace(pad, inputs=[unpadded, pad.inputs[1]], outputs=[real_x]), *steps]
+
+
+def _in_float32(weights: Tensor) -> Tensor:
+    """Multiply out a kernel or a bias, which has a scale for each output channel and no zero point."""
+    if weights.values is None or weights.quantization is None:
+        return weights
+    scales = weights.quantization.scale.reshape(-1, *[1] * (len(weights.shape) - 1))
+    return Tensor(weights.shape, values=(weights.values * scales).astype(np.float32))

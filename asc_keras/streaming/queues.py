@@ -1,0 +1,94 @@
+"""The rows that a stream keeps from one chunk to the next, as arrays of `(rows, values)`.
+
+The newest rows depend on frames that have not come yet. They are computed as if the sound ended now, with the padding
+that the windowed model has at the end of its window, and are computed again once those frames are there. So an answer
+never waits for later sound. Rows that can no longer change are called settled.
+"""
+
+import math
+
+import numpy as np
+
+from asc_keras.streaming.model import Rows, Tap
+
+NewRows = tuple[np.ndarray, int]
+"""The rows that follow those settled so far, and how many of them are now settled too."""
+
+
+def filled(rows: Rows, count: int, value: float = 0) -> np.ndarray:
+    """Return so many rows that hold one value."""
+    return np.full((count, math.prod(rows.shape)), value, rows.dtype)
+
+
+class Queue:
+    """The rows of a tap, for a stage that makes `rows_per_call` rows in each call."""
+
+    def __init__(self, tap: Tap, rows_per_call: int) -> None:
+        self.tap = tap
+        self._rows_read = tap.rows_needed(rows_per_call)
+        self._input_shape = tap.tensor(self._rows_read).shape
+        # It holds the settled rows, then the others, then the padding at the end of the sound.
+        self._buffer = filled(tap, 2 * self._rows_read + max(tap.padding_before, 0), tap.fill)
+        self._settled = max(tap.padding_before, 0)
+        self._rows_to_skip = max(-tap.padding_before, 0)
+
+    def add(self, values: np.ndarray, settled: int) -> tuple[int, int]:
+        """Append new rows. Return how many rows of output are thereby settled, and how many can be computed."""
+        tap = self.tap
+        if self._rows_to_skip:
+            values = values[self._rows_to_skip :]
+            skipped = min(self._rows_to_skip, settled)
+            self._rows_to_skip -= skipped
+            settled -= skipped
+        end = self._settled + len(values)
+        padded_end = end + tap.padding_after
+        missing = max(end, padded_end) + self._rows_read - len(self._buffer)  # The last call may read past the end.
+        if missing > 0:
+            self._buffer = np.concatenate([self._buffer, filled(tap, missing)])
+        self._buffer[self._settled : end] = values
+        if padded_end > end:
+            self._buffer[end:padded_end] = tap.fill
+        self._settled += settled
+        return (self._settled - tap.span) // tap.stride + 1, (padded_end - tap.span) // tap.stride + 1
+
+    def read(self, first_output_row: int) -> np.ndarray:
+        """Return the stage's input for the call that begins with this row of output."""
+        start = first_output_row * self.tap.stride
+        return self._buffer[start : start + self._rows_read].reshape(self._input_shape)
+
+    def drop(self, output_rows: int) -> None:
+        """Forget what only these first rows of output needed, and the rows that are not settled."""
+        used = output_rows * self.tap.stride
+        kept = self._settled - used
+        if kept > 0:
+            self._buffer[:kept] = self._buffer[used : self._settled]
+            self._settled = kept
+        else:
+            self._rows_to_skip -= kept
+            self._settled = 0
+
+
+class History:
+    """The rows of the last `frames`, for the pools that read them."""
+
+    def __init__(self, rows: Rows, frames: int) -> None:
+        self._frames_per_row = rows.frames_per_row
+        self._most_rows = math.ceil((frames + max(rows.frames_before, 0)) / rows.frames_per_row) + 1
+        self._values = filled(rows, 0)
+        self._first_row = 0
+        self._settled = 0
+
+    def add(self, values: np.ndarray, settled: int) -> None:
+        """Append new rows in place of those that were not settled."""
+        dropped = min(max(self._settled + settled - self._most_rows, 0), self._settled)
+        self._values = np.concatenate([self._values[dropped : self._settled], values])
+        self._first_row += dropped
+        self._settled += settled - dropped
+
+    def window(self, first_frame: int, rows: int) -> np.ndarray:
+        """Return up to so many rows, from the one that is nearest to this frame."""
+        start = (first_frame + self._frames_per_row // 2) // self._frames_per_row - self._first_row
+        if start < 0 or not len(self._values):
+            raise ValueError(f"the stream does not hold a window that starts at frame {first_frame}")
+        start = min(start, len(self._values) - 1)
+        return self._values[start : start + rows]
