@@ -6,7 +6,7 @@ import numpy as np
 import scipy.fft
 
 # Digital silence, or the dither of a 16-bit file: two steps either way, which is 84 dB below full scale.
-_SILENT_RANGE = 4 / 32768
+SILENT_RANGE = 4 / 32768
 
 _FFT_SAMPLES = 1024
 _FRAMES_MEASURED = 16
@@ -20,7 +20,7 @@ _CLIFF_DB = 30
 
 def is_silent(samples: np.ndarray) -> bool:
     """Return whether float samples between -1 and 1 hold nothing but a constant, or the dither of a 16-bit file."""
-    return bool(np.ptp(samples) <= _SILENT_RANGE)
+    return bool(np.ptp(samples) <= SILENT_RANGE)
 
 
 class Meter:
@@ -53,7 +53,7 @@ class Meter:
     @property
     def is_silent(self) -> bool:
         """Whether all samples so far are silent, by the rule of `is_silent`."""
-        return self._highest - self._lowest <= _SILENT_RANGE
+        return self._highest - self._lowest <= SILENT_RANGE
 
     @property
     def has_heard_enough(self) -> bool:
