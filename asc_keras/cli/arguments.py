@@ -38,6 +38,49 @@ def parse_overrides(pairs: Iterable[str]) -> dict[str, Any]:
     return overrides
 
 
+def parse_sweep(pairs: Iterable[str]) -> dict[str, list[Any]]:
+    """Return the values that `--sweep` gave as `KEY=A,B,...`, by their dotted keys. Each is YAML, as for `--set`."""
+    sweep = {}
+    for pair in pairs:
+        key, equals_sign, text = pair.partition("=")
+        key = key.strip()
+        with error_context(f"--sweep {pair}"):
+            if not key or not equals_sign:
+                raise InputError("write KEY=A,B,...")
+            if key in sweep:
+                raise InputError(f"{key} is given twice; list all its values in one place")
+            sweep[key] = _parse_values(text)
+    return sweep
+
+
+def _parse_values(text: str) -> list[Any]:
+    """Split at the commas that are not inside a value's brackets or quotes."""
+    from asc_keras.config import yaml_text
+
+    values = []
+    pieces = text.split(",")
+    while pieces:
+        value_text = pieces.pop(0).lstrip()
+        if not value_text:
+            raise InputError("a value is empty; remove its comma, or write null")
+        while pieces and _is_unclosed(value_text):
+            value_text += "," + pieces.pop(0)
+        values.append(yaml_text.parse(value_text.rstrip()))
+    return values
+
+
+def _is_unclosed(text: str) -> bool:
+    from asc_keras.config import yaml_text
+
+    if not text.startswith(("[", "{", '"', "'")):
+        return False
+    try:
+        yaml_text.parse(text)
+    except InputError:
+        return True
+    return False
+
+
 def expand_patterns(paths: Iterable[str]) -> list[str]:
     """Return the paths with `*` and `?` expanded, which the shells of Windows leave to the program.
 

@@ -190,10 +190,15 @@ def _start_process(parent_id: int, parent_names_flags: bool) -> None:
     logger.handlers = [_held_messages]
     logger.propagate = False
     logger.setLevel(logging.DEBUG)
-    threading.Thread(target=_exit_with_parent, args=(parent_id,), daemon=True).start()
+    exit_with_parent(parent_id)
 
 
-def _exit_with_parent(parent_id: int) -> None:
+def exit_with_parent(parent_id: int) -> None:
+    """Make this process end as soon as the one with this id has, even if that one was killed."""
+    threading.Thread(target=_watch_parent, args=(parent_id,), daemon=True).start()
+
+
+def _watch_parent(parent_id: int) -> None:
     import psutil
 
     with suppress(psutil.NoSuchProcess):

@@ -39,7 +39,7 @@ def validate_settings(
     """
     try:
         # As JSON, a list passes for a tuple and text for a path, which is all that YAML can give.
-        return schema.model_validate_json(json.dumps(values, default=_as_json_value), strict=True)
+        return schema.model_validate_json(json.dumps(values, default=as_json_value), strict=True)
     except ValidationError as error:
         # A misspelt key also makes the right one missing; the misspelling is the better message.
         problems = error.errors()
@@ -48,7 +48,7 @@ def validate_settings(
         raise InputError(_explain(schema, first, under, also_valid)) from None
 
 
-def _as_json_value(value: Any) -> Any:
+def as_json_value(value: Any) -> Any:
     """Turn NumPy values into Python's, and anything else, such as a path, into text."""
     return value.tolist() if hasattr(value, "tolist") else str(value)
 

@@ -18,12 +18,16 @@ _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 
 def write_table(path: Path, table: pd.DataFrame, **options: Any) -> None:
-    """Write a CSV file, with a `'` before any text that a spreadsheet would run as a formula.
+    """Write a CSV file atomically. The other arguments are those of `csv_text`."""
+    write_text(path, csv_text(table, **options))
+
+
+def csv_text(table: pd.DataFrame, **options: Any) -> str:
+    """Return a table as CSV, with a `'` before any text that a spreadsheet would run as a formula.
 
     Text is otherwise kept exactly, with any backslashes, line breaks and outer spaces. NaN becomes an empty cell.
 
     Args:
-        path: The file to write.
         table: The rows. Their index is not written.
         options: Any of `DataFrame.to_csv`'s, such as `sep`.
     """
@@ -38,7 +42,7 @@ def write_table(path: Path, table: pd.DataFrame, **options: Any) -> None:
             needs_double_quotes = True
     if needs_double_quotes:
         options["quoting"] = csv.QUOTE_NONNUMERIC
-    write_text(path, safe.to_csv(index=False, lineterminator="\n", **options))
+    return safe.to_csv(index=False, lineterminator="\n", **options)
 
 
 def find_header(text: str, is_header: Callable[[list[str]], bool]) -> tuple[int, str] | None:

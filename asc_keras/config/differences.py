@@ -1,6 +1,6 @@
 """Which settings two experiments differ in, and which differences can change a result."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from asc_keras.config.schema import Experiment
@@ -19,6 +19,7 @@ INCIDENTAL = (
 )
 # A run fills these in from its training clips, unless they are given.
 FILLED_IN = ("clip_seconds", "training.epochs", "features.band_means", "features.band_deviations")
+_NOT_WORTH_SHOWING = ("description", "features.band_means", "features.band_deviations")
 
 
 def by_dotted_key(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -44,6 +45,27 @@ def differences(one: Experiment, other: Experiment) -> dict[str, tuple[Any, Any]
     """Return both values of each essential setting in which two experiments differ."""
     first, second = essential_settings(one), essential_settings(other)
     return {key: (first.get(key), second.get(key)) for key in first | second if first.get(key) != second.get(key)}
+
+
+def differing_settings(systems: Sequence[Sequence[Experiment]]) -> list[dict[str, Any]]:
+    """Return each system's values of the settings in which the systems differ, by dotted key.
+
+    A system is the settings of its runs. Where those differ among themselves, as in `seed`, the value is a list.
+    """
+    merged = [_merged(runs) for runs in systems]
+    keys = dict.fromkeys(key for values in merged for key in values if key not in _NOT_WORTH_SHOWING)
+    differing = [key for key in keys if any(values.get(key) != merged[0].get(key) for values in merged)]
+    return [{key: values[key] for key in differing if key in values} for values in merged]
+
+
+def _merged(runs: Sequence[Experiment]) -> dict[str, Any]:
+    distinct: dict[str, list[Any]] = {}
+    for settings in runs:
+        for key, value in by_dotted_key(settings.model_dump(mode="json")).items():
+            values = distinct.setdefault(key, [])
+            if value not in values:
+                values.append(value)
+    return {key: values[0] if len(values) == 1 else values for key, values in distinct.items()}
 
 
 def copy_settings(source: Experiment, target: Experiment, keys: Iterable[str]) -> Experiment:

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from asc_keras.common.registry import Registry, source_of
+from asc_keras.common.registry import Registry, is_built_in, source_of
+from asc_keras.config.plugins import is_from_plugin
 from asc_keras.config.schema import Experiment
 from asc_keras.features import FRONT_ENDS
 from asc_keras.models import MODELS
@@ -32,6 +33,12 @@ def with_all_options(experiment: Experiment) -> Experiment:
 def plugin_code(experiment: Experiment) -> str:
     """Return the source code of the parts that the user registered."""
     return "".join(source_of(part.registry[part.name]) for part in _parts(experiment))
+
+
+def parts_of_program(experiment: Experiment) -> list[str]:
+    """Return the names of the parts that are neither built in nor a plugin's, which no other process can load."""
+    registered = {part.name: part.registry[part.name] for part in _parts(experiment)}
+    return [name for name, part in registered.items() if not is_built_in(part) and not is_from_plugin(part)]
 
 
 def pretrained_weights(experiment: Experiment) -> list[str]:

@@ -1,8 +1,10 @@
 """`compare`: runs side by side."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, Literal, TypedDict, cast
 
 import pandas as pd
 
@@ -11,34 +13,80 @@ from asc_keras.common.errors import InputError, argument
 from asc_keras.common.files import PathLike, atomic_write, picture_path
 from asc_keras.common.messages import logger
 from asc_keras.config import load_experiment
+from asc_keras.config.differences import differing_settings
+from asc_keras.evaluation.comparing import PairedTest, accuracy_shares, holm_adjusted, paired_test
 from asc_keras.overlap import KnownClips, overlaps
 from asc_keras.runs import Run
+from asc_keras.runs.answers import pooled_scores, read_answers, shared_groups
+from asc_keras.runs.summary import read_sweep_summary
 
 
 class System(TypedDict):
-    """A row of the comparison. The spread is a standard deviation over folds and seeds."""
+    """A row of the comparison. Accuracies are macro, from 0 to 1. What does not apply to a row is None."""
 
     name: str
     runs: int | None
+    seeds: int | None
     log_loss: float | None
     accuracy: float
+    """Of several runs, this and `log_loss` are means."""
     accuracy_spread: float | None
+    """The standard deviation over folds and seeds."""
+    pooled_log_loss: float | None
+    pooled_accuracy: float
+    """Of all the runs' answers together. The interval and the difference are of this accuracy."""
+    interval: list[float] | None
+    validation_log_loss: float | None
+    """The macro log loss on a sweep's validation clips."""
+    chosen: bool
+    """Whether a sweep's validation clips chose this row."""
+    compared_with: str | None
+    """The first row that was tested on the same clips."""
+    difference: float | None
+    p_value: float | None
+    adjusted_p_value: float | None
+    """By Holm's method, where there are several tests."""
+    compares: Literal["files", "recipes"] | None
+    """`recipes` if both rows have several seeds, so that the test allows for the luck of training."""
     bytes: int | None
     macs: int | None
     file_bytes: int | None
     published: bool
     pretrained: list[str]
+    settings: dict[str, Any]
+    """The settings in which the rows differ, by dotted key."""
+
+
+@dataclass
+class _Tested:
+    """A run, or folds and seeds under one summary, with what its sweep says of it."""
+
+    folder: Run
+    validation_log_loss: float | None = None
+    is_chosen: bool = False
+
+    @cached_property
+    def answers(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        return read_answers(self.folder.runs())
+
+    @cached_property
+    def clips(self) -> pd.DataFrame:
+        """A row for each test clip and seed, with `is_right`."""
+        clips, predictions = self.answers
+        return clips.assign(is_right=predictions.label == predictions.predicted)
 
 
 def compare(runs: Sequence[PathLike], *, plot: PathLike | None = None) -> list[System]:
-    """Put finished runs side by side.
+    """Put finished runs side by side, and test each against the first that has the same test clips.
 
     Args:
-        runs: Run folders, or the folders of several folds or seeds.
+        runs: The folders of runs, of several folds or seeds, or of sweeps.
         plot: A `.png`, `.svg` or `.pdf` file in which to draw accuracy against bytes and MACs.
 
     Returns:
-        A row for each folder. Where all were tested on TAU 2020 Mobile's official list, the published rows follow.
+        A row for each folder, and for each combination of a sweep, in the order given. Where all were tested on
+        TAU 2020 Mobile's official list, the published rows follow. `evaluation.comparing.format_comparison` makes
+        a table of them.
 
     Example:
         >>> [(row["name"], row["accuracy"]) for row in compare(["runs/a"])]
@@ -46,13 +94,17 @@ def compare(runs: Sequence[PathLike], *, plot: PathLike | None = None) -> list[S
     """
     if not runs:
         raise InputError(f"{argument('runs', 'RUN')} is empty; give at least one run folder")
-    folders = [Run(path) for path in runs]
-    systems = [_row_of_run(folder) for folder in folders]
-    first_test, *other_tests = map(_test_clips, folders)
-    if all(_are_same_clips(first_test, test) for test in other_tests):
-        systems += map(_row_of_publication, results_published_on(first_test.filename))
+    tested = [one for path in runs for one in _tested_in(Run(path))]
+    systems = [_row_of_run(one) for one in tested]
+    settings = differing_settings([[run.settings for run in one.folder.runs()] for one in tested])
+    for system, own_settings in zip(systems, settings, strict=True):
+        system["settings"] = own_settings
+
+    _add_paired_tests(systems, tested)
+    if all(system["compared_with"] for system in systems[1:]):
+        systems += map(_row_of_publication, results_published_on(tested[0].clips.filename))
     else:
-        logger.warning("these runs were tested on different clips, so their scores are not comparable")
+        logger.warning("these runs were tested on different clips or labels, so their scores are not comparable")
     if plot:
         from asc_keras.evaluation.plots import accuracy_against_cost
 
@@ -84,8 +136,49 @@ def run_and_compare(experiments: Sequence[PathLike], *, out: PathLike | None = N
     return compare([run(experiment, out=folder, **options) for folder, experiment in experiments_by_folder.items()])
 
 
-def _test_clips(folder: Run) -> pd.DataFrame:
-    return pd.concat([run.clips("test") for run in folder.runs()])
+def _tested_in(folder: Run) -> list[_Tested]:
+    folder.check_finished()
+    sweep = read_sweep_summary(folder)
+    if sweep is None:
+        return [_Tested(folder)]
+    tested = []
+    for name, result in sweep["combinations"].items():
+        validation = result["validation"] or {}
+        tested.append(_Tested(Run(folder.path / name), validation.get("macro_log_loss"), name == sweep["chosen"]))
+    return tested
+
+
+def _add_paired_tests(systems: Sequence[System], tested: Sequence[_Tested]) -> None:
+    references: list[_Tested] = []
+    for system, one in zip(systems, tested, strict=True):
+        for reference in references:
+            test = _test_if_paired(reference.clips, one.clips)
+            if test is not None:
+                system["compared_with"] = str(reference.folder.path)
+                system["difference"] = test.difference
+                system["p_value"] = test.p_value
+                system["compares"] = "recipes" if test.counts_seeds else "files"
+                break
+        else:
+            references.append(one)
+
+    paired = [system for system in systems if system["p_value"] is not None]
+    if len(paired) > 1:
+        for system, adjusted in zip(paired, holm_adjusted([system["p_value"] for system in paired]), strict=True):
+            system["adjusted_p_value"] = adjusted
+
+
+def _test_if_paired(first: pd.DataFrame, second: pd.DataFrame) -> PairedTest | None:
+    """Return the paired test of two tables of answers, or None if their clips or labels differ."""
+    if not _are_same_clips(first, second):
+        return None
+    both = pd.concat([first, second.assign(run=second.run + first.run.max() + 1)], ignore_index=True)
+    groups = shared_groups(both)
+    sides = [first.assign(group=groups[: len(first)]), second.assign(group=groups[len(first) :])]
+    first_sizes, second_sizes = (side.groupby(["group", "label"]).size() / side.seed.nunique() for side in sides)
+    if not first_sizes.equals(second_sizes):
+        return None
+    return paired_test(*(accuracy_shares(side.label, side.is_right, side.group, side.seed) for side in sides))
 
 
 def _are_same_clips(one: pd.DataFrame, other: pd.DataFrame) -> bool:
@@ -106,38 +199,51 @@ def _are_all_among(clips: KnownClips, others: KnownClips) -> bool:
     return found.nunique() == len(clips)
 
 
-def _row_of_run(folder: Run) -> System:
-    folder.check_finished()
+def _row_of_run(tested: _Tested) -> System:
+    folder = tested.folder
     scores = folder.scores
     if scores is None:
         raise InputError(f"{folder.path}: holds no scores; give a run that has test clips")
     runs = folder.runs()
+    seeds = tested.clips.seed.nunique()
+    pooled = scores.get("pooled", scores)
+    if "interval" not in pooled:  # Version 0.1.0 did not pool a summary's runs.
+        clips, predictions = tested.answers
+        pooled = pooled_scores(predictions, shared_groups(clips), seeds)
     spread = scores.get("standard_deviation")
     record = runs[0].record
-    return System(
+    return _row(
         name=str(folder.path),
         runs=len(runs),
+        seeds=seeds,
         log_loss=scores["log_loss"],
         accuracy=scores["accuracy"],
         accuracy_spread=spread["accuracy"] if spread else None,
+        pooled_log_loss=pooled["log_loss"],
+        pooled_accuracy=pooled["accuracy"],
+        interval=pooled["interval"],
+        validation_log_loss=tested.validation_log_loss,
+        chosen=tested.is_chosen,
         bytes=record.bytes,
         macs=record.macs,
         file_bytes=record.file_bytes,
-        published=False,
         pretrained=record.pretrained,
     )
 
 
 def _row_of_publication(result: PublishedResult) -> System:
-    return System(
+    return _row(
         name=f"{result.name} (published)",
-        runs=None,
         log_loss=result.log_loss,
         accuracy=result.accuracy,
-        accuracy_spread=None,
+        pooled_log_loss=result.log_loss,
+        pooled_accuracy=result.accuracy,
         bytes=result.bytes,
-        macs=None,
-        file_bytes=None,
         published=True,
-        pretrained=[],
     )
+
+
+def _row(**known: Any) -> System:
+    """Return a row with every key, so that all rows have the same columns."""
+    defaults: dict[str, Any] = {"chosen": False, "published": False, "pretrained": [], "settings": {}}
+    return cast(System, dict.fromkeys(System.__annotations__) | defaults | known)

@@ -1,7 +1,6 @@
 """`run`, and the commands that do only its first steps."""
 
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
 from asc_keras import datasets
@@ -12,7 +11,7 @@ from asc_keras.config import Experiment
 from asc_keras.config.loading import Overrides
 from asc_keras.experiment import data as clip_data
 from asc_keras.experiment.choosing import choose_experiment
-from asc_keras.experiment.repeats import run_repeats
+from asc_keras.experiment.repeats import Repeats, run_repeats, run_sweep
 from asc_keras.runs import Lineage, Run
 from asc_keras.store import ClipSet
 
@@ -27,6 +26,8 @@ def run(
     out: PathLike | None = None,
     fold: int | Literal["all"] | None = None,
     seeds: int = 1,
+    sweep: Mapping[str, Iterable[Any]] | None = None,
+    jobs: int | None = None,
     final: bool = False,
     overrides: Overrides | None = None,
     callbacks: Sequence["Callback"] = (),
@@ -42,12 +43,17 @@ def run(
         out: The run folder; by default `runs/<experiment>`.
         fold: The fold to test on. `"all"` makes a run `fold-K` for each fold, under one summary.
         seeds: Above 1, makes a run `seed-S` for each of this many seeds, under one summary.
+        sweep: Values to try, by dotted key, such as `{"training.learning_rate": [0.01, 0.1]}`. Each combination gets
+            a folder, under one summary. Called again with other values, it adds them.
+        jobs: The most folds, seeds or combinations that train at once, each in a process of its own. By default,
+            one for each core, within memory. With 1 they take turns, and get the weights of single runs.
         final: Train on every labelled clip, and write no scores.
         overrides: Settings by dotted key, such as `{"training.epochs": 62}`.
-        callbacks: Keras callbacks, such as `keras.callbacks.EarlyStopping`.
+        callbacks: Keras callbacks, such as `keras.callbacks.EarlyStopping`. With any, runs take turns.
 
     Returns:
-        The run. Its `scores` are those of its `tflite_model` on the test clips.
+        The run. Its `scores` are those of its `tflite_model` on the test clips. Of several runs, they are
+        the content of `summary.json`.
 
     Raises:
         InputError: If a setting or a file cannot be used.
@@ -58,17 +64,19 @@ def run(
         >>> again.scores["accuracy"], again.tflite_model.exists()
         (1.0, True)
     """
-    if seeds < 1:
-        raise InputError(f"{argument('seeds')} is {seeds}; use 1 or more")
-    all_folds = fold == "all"
+    for name, count in (("seeds", seeds), ("jobs", jobs)):
+        if count is not None and count < 1:
+            raise InputError(f"{argument(name)} is {count}; use 1 or more")
     given = _with_arguments(overrides, data, None if fold == "all" else fold, final)
+    repeats = Repeats(_run_one, all_folds=fold == "all", seeds=seeds, jobs=jobs, callbacks=callbacks)
     with without_repeats():
+        if sweep:
+            return run_sweep(experiment, given, out, sweep, repeats)
         chosen = choose_experiment(experiment, given, out=out, will_train=True)
-        run_one = partial(_run_one, recipe_name=chosen.recipe_name, callbacks=callbacks)
-        if all_folds or seeds > 1:
-            run_repeats(chosen.settings, chosen.folder, run_one, all_folds=all_folds, seeds=seeds)
+        if repeats.has_summary:
+            run_repeats(chosen, repeats)
         else:
-            run_one(chosen.settings, chosen.folder)
+            _run_one(chosen.settings, chosen.folder, recipe_name=chosen.recipe_name, callbacks=callbacks)
     return Run(chosen.folder)
 
 

@@ -17,6 +17,8 @@ from asc_keras.runs.record import Identity, RunRecord
 from asc_keras.runs.run import Run
 from asc_keras.runtime.card import ENTRY, ModelCard
 
+SWEEP_FILE = "sweep.json"
+
 _CLOCK_SLACK_SECONDS = 2
 
 
@@ -30,9 +32,17 @@ def check_folder(run: Run) -> None:
     """Refuse a path that is neither free nor a single run's folder."""
     if run.path.exists() and not run.path.is_dir():
         raise InputError(f"{run.path}: is a file; give a folder as {argument('out')}")
+    check_is_no_sweep(run)
     files = run.existing_files()
     if files and not run.is_begun:
         raise InputError(f"{run.path}: is no run but holds {files[0].name}; choose another {argument('out')}")
+
+
+def check_is_no_sweep(run: Run) -> None:
+    """Refuse the folder of a sweep, finished or not."""
+    if (run.path / SWEEP_FILE).exists():
+        remedy = f"give its {argument('sweep')} again, or choose another {argument('out')}"
+        raise InputError(f"{run.path}: holds a sweep; {remedy}")
 
 
 def check_same_settings(run: Run, changes: dict[str, tuple[Any, Any]], ignored: Collection[str] = ()) -> None:

@@ -4,9 +4,10 @@ from argparse import Namespace
 from typing import TYPE_CHECKING
 
 import asc_keras
-from asc_keras.cli.arguments import DATA, DEFAULT_EXPERIMENT_HELP, SET, expand_patterns, parse_overrides
+from asc_keras.cli.arguments import DATA, DEFAULT_EXPERIMENT_HELP, SET, expand_patterns, parse_overrides, parse_sweep
 from asc_keras.cli.command import Argument, Result, command
-from asc_keras.cli.score_tables import comparison_text, scores_text, summary_text
+from asc_keras.cli.score_tables import scores_text
+from asc_keras.cli.summary_tables import comparison_text, summary_text, sweep_text
 
 if TYPE_CHECKING:
     from asc_keras.runs import Run
@@ -24,8 +25,10 @@ def fold(text: str) -> int | str:
     DATA,
     SET,
     Argument("--out", metavar="RUN", help="the run folder (default: runs/EXPERIMENT)"),
-    Argument("--fold", type=fold, metavar="K|all", help="test on this fold, or on each in turn"),
+    Argument("--fold", type=fold, metavar="K|all", help="test on this fold, or make a run for each"),
     Argument("--seeds", type=int, default=1, metavar="N", help="repeat with this many seeds"),
+    Argument("--sweep", action="append", default=[], metavar="KEY=A,B,...", help="try each value of a setting"),
+    Argument("--jobs", type=int, metavar="N", help="the most runs that train at once (default: to suit the cores)"),
     Argument("--final", action="store_true", help="train on every labelled clip, and write no scores"),
 )
 def run(arguments: Namespace) -> Result:
@@ -35,6 +38,8 @@ def run(arguments: Namespace) -> Result:
         "out": arguments.out,
         "fold": arguments.fold,
         "seeds": arguments.seeds,
+        "sweep": parse_sweep(arguments.sweep),
+        "jobs": arguments.jobs,
         "final": arguments.final,
         "overrides": parse_overrides(arguments.set),
     }
@@ -47,18 +52,21 @@ def run(arguments: Namespace) -> Result:
 @command(
     "compare",
     "put runs side by side",
-    Argument("runs", nargs="+", metavar="RUN", help="run folders"),
+    Argument("runs", nargs="+", metavar="RUN", help="folders of runs, of folds or seeds, or of sweeps"),
+    Argument("--format", choices=["text", "csv", "markdown", "latex"], default="text", help="the table's form"),
     Argument("--plot", metavar="FILE", help="also draw accuracy against bytes and MACs"),
 )
 def compare(arguments: Namespace) -> Result:
     systems = asc_keras.experiment.compare(expand_patterns(arguments.runs), plot=arguments.plot)
-    return Result(systems, comparison_text(systems))
+    return Result(systems, comparison_text(systems, arguments.format))
 
 
 def _result_of(finished: "Run") -> Result:
     if not finished.report.exists() and not finished.summary.exists():
         return Result({"run": None}, [])  # This is one of several hosts, and the chief has the results.
     scores = finished.scores or {}
+    if "sweep" in scores:
+        return Result({"run": str(finished.path), **scores}, sweep_text(finished))
     if "runs" in scores:
         return Result({"run": str(finished.path), **scores}, summary_text(scores))
     lines = scores_text(scores) if scores else ["No clips were held out, so there are no scores."]

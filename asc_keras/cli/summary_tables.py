@@ -1,0 +1,47 @@
+"""Several runs as lines of text: folds and seeds, sweeps, and comparisons."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import asc_keras
+from asc_keras.cli.score_tables import scores_text
+from asc_keras.common.messages import logger
+from asc_keras.common.text import table
+
+if TYPE_CHECKING:
+    from asc_keras.evaluation.comparing import Format
+    from asc_keras.runs import Run
+
+
+def summary_text(summary: Mapping[str, Any]) -> list[str]:
+    """Return the scores of each fold or seed, their mean and standard deviation, and then the pooled scores."""
+    scores_by_name = {**summary["runs"], "mean": summary, "standard deviation": summary["standard_deviation"]}
+    rows = [["", "accuracy", "log loss"]]
+    for name, scores in scores_by_name.items():
+        if scores:
+            rows.append([name, f"{scores['accuracy']:.1%}", f"{scores['log_loss']:.3f}"])
+    heading = "The answers of all the runs, pooled:"
+    if summary["seeds"] > 1:
+        heading = f"The answers of all the runs, pooled. A clip has {summary['seeds']}, and counts once in an interval:"
+    return [*table(rows), "", heading, "", *scores_text(summary["pooled"])]
+
+
+def sweep_text(folder: "Run") -> list[str]:
+    """Return the comparison of a finished sweep's combinations, and what was chosen."""
+    from asc_keras.runs.summary import read_sweep_summary
+
+    sweep = read_sweep_summary(folder) or {}
+    lines = comparison_text(asc_keras.experiment.compare([folder]))
+    if sweep["chosen"] is None:
+        lines.append(sweep["reason"])
+    return [*lines, "", f"The sweep's report is {folder.report}"]
+
+
+def comparison_text(systems: Sequence[Mapping[str, Any]], format: "Format" = "text") -> list[str]:
+    """Return the rows of `compare` as a table. CSV has no place for notes, so they are logged."""
+    from asc_keras.evaluation.comparing import comparison_notes, format_comparison
+
+    if format == "csv":
+        for note in comparison_notes(systems):
+            logger.info(note)
+    return format_comparison(systems, format).removesuffix("\n").split("\n")

@@ -1,0 +1,78 @@
+"""The test answers of several runs in one table, and their pooled scores."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from asc_keras.evaluation import Scores, score
+from asc_keras.overlap import KnownClips, overlaps
+from asc_keras.overlap.graph import connected_groups
+from asc_keras.runs import stored_files
+from asc_keras.runs.run import Run
+
+_COLUMNS = ("filename", "label", "device", "predicted")
+_REMEDY = "delete metrics.json beside it, and start the same run again to write both anew"
+
+
+def read_answers(runs: Sequence[Run]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return the test clips of finished runs, and the rows of their `predictions.csv` in the same order.
+
+    A clip has a row for each run that was tested on it. The clips have two more columns: `run`, which is the run's
+    position in `runs`, and its `seed`.
+    """
+    clips, predictions = [], []
+    for number, run in enumerate(runs):
+        tested = run.clips("test")
+        clips.append(tested.assign(run=number, seed=run.settings.seed))
+        predictions.append(_read_predictions(run, tested))
+    return pd.concat(clips, ignore_index=True), pd.concat(predictions, ignore_index=True)
+
+
+def shared_groups(clips: pd.DataFrame) -> np.ndarray:
+    """Return a group number for each row of `read_answers`' clips.
+
+    Each run numbers its own groups. These numbers hold across runs: all the answers for a clip share one, and so do
+    clips that any of the runs found to be the same recording.
+    """
+    links = [overlaps(KnownClips(clips), across_published_folds=True)[["clip", "other"]].to_numpy()]
+    if "leakage_group" in clips:  # A run of format 1 did not match clips by their sound.
+        rows = clips.assign(row=np.arange(len(clips))).dropna(subset="leakage_group")
+        first_rows = rows.groupby(["run", "leakage_group"]).row.transform("first")
+        links.append(np.column_stack([rows.row, first_rows]))
+    return connected_groups(len(clips), np.concatenate(links))
+
+
+def pooled_scores(predictions: pd.DataFrame, groups: np.ndarray, seeds: int) -> Scores:
+    """Return the scores of all the answers together, where each clip has one answer from each of `seeds` models.
+
+    A clip's answers share a group, so more seeds do not pass for more recordings in the intervals. `clips` counts
+    each clip once, and `confusion` counts every answer.
+    """
+    columns = _probability_columns(predictions)
+    labels = [column[2:-1] for column in columns]
+    scores = score(predictions.label, predictions[columns].fillna(0), labels, predictions.device, groups)
+    parts = [*scores["classes"].values(), *scores["devices"].values(), *scores["device_groups"].values()]
+    for part in [scores, *parts]:
+        part["clips"] //= seeds
+    return scores
+
+
+def _read_predictions(run: Run, tested: pd.DataFrame) -> pd.DataFrame:
+    if not run.predictions.exists():
+        raise stored_files.damaged(run.predictions, _REMEDY)
+    table = stored_files.read_table(run.predictions, _COLUMNS, _REMEDY, numbers=("start", "end"))
+    # The names differ if the data has moved since. The same names in another order were sorted by a spreadsheet.
+    names, tested_names = table.filename.tolist(), tested.filename.tolist()
+    is_reordered = names != tested_names and sorted(names) == sorted(tested_names)
+    columns = _probability_columns(table)
+    if is_reordered or not columns or table.label.tolist() != tested.label.tolist():
+        raise stored_files.damaged(run.predictions, _REMEDY)
+    try:
+        return table.astype(dict.fromkeys(columns, float))
+    except ValueError:
+        raise stored_files.damaged(run.predictions, _REMEDY) from None
+
+
+def _probability_columns(predictions: pd.DataFrame) -> list[str]:
+    return [column for column in predictions.columns if column.startswith("p(")]
