@@ -1,22 +1,12 @@
 """Scores as the lines of text that several commands show."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from asc_keras.common.text import table
 
 _MOST_CLASSES_IN_CONFUSION = 20
 _SHOWN_THRESHOLDS = (0, 0.3, 0.5, 0.7, 0.9)
-_COMPARISON_COLUMNS = [  # The title, the key and the format.
-    ("system", "name", "{}"),
-    ("log loss", "log_loss", "{:.3f}"),
-    ("accuracy", "accuracy", "{:.1%}"),
-    ("", "accuracy_spread", "+-{:.1%}"),
-    ("runs", "runs", "{}"),
-    ("bytes", "bytes", "{:,}"),
-    ("on disk", "file_bytes", "{:,}"),
-    ("MACs", "macs", "{:,}"),
-]
 
 
 def scores_text(scores: Mapping[str, Any]) -> list[str]:
@@ -32,26 +22,6 @@ def scores_text(scores: Mapping[str, Any]) -> list[str]:
     if "float_accuracy" in scores:
         lines.append(f"The float model's accuracy is {scores['float_accuracy']:.1%}.")
     return lines + _pretrained_text("The model", scores)
-
-
-def summary_text(summary: Mapping[str, Any]) -> list[str]:
-    """Return the scores of each fold or seed, with their mean and standard deviation."""
-    scores_by_name = {**summary["runs"], "mean": summary, "standard deviation": summary["standard_deviation"]}
-    rows = [["", "accuracy", "log loss"]]
-    for name, scores in scores_by_name.items():
-        if scores:
-            rows.append([name, f"{scores['accuracy']:.1%}", f"{scores['log_loss']:.3f}"])
-    return table(rows) + _pretrained_text("The model", summary)
-
-
-def comparison_text(systems: Sequence[Mapping[str, Any]]) -> list[str]:
-    """Return a row for each system, with its scores and its size."""
-    rows = [[title for title, _, _ in _COMPARISON_COLUMNS]]
-    notes = []
-    for system in systems:
-        rows.append(["" if system[key] is None else form.format(system[key]) for _, key, form in _COMPARISON_COLUMNS])
-        notes += _pretrained_text(system["name"], system)
-    return table(rows) + notes
 
 
 def _score_row(name: str, scores: Mapping[str, Any]) -> list[str]:

@@ -58,7 +58,8 @@ def test_the_report_is_self_contained_shows_the_mistakes_and_keeps_labels_as_tex
 def test_seeds_repeat_a_run_on_one_split_and_compare_shows_their_spread(
     cli, quick_run, quick_yaml, tones, tmp_path, monkeypatch
 ):
-    both = asc_keras.run(quick_yaml, data=tones, out=tmp_path / "both", seeds=2, overrides={"training.epochs": 1})
+    options = {"seeds": 2, "jobs": 1, "overrides": {"training.epochs": 1}}
+    both = asc_keras.run(quick_yaml, data=tones, out=tmp_path / "both", **options)
     first, second = both.runs()
     with pytest.raises(InputError, match="other folds or seeds"):
         asc_keras.run(quick_yaml, data=tones, out=both, seeds=2, overrides={"seed": 7})

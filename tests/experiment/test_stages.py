@@ -107,10 +107,12 @@ def test_evaluate_knows_training_clips_by_their_sound_and_scores_them_only_when_
 
 
 def test_data_without_folds_is_cross_validated(cli, quick_yaml, tones, tmp_path):
-    options = ["--set", "split.folds=2", "--set", "training.epochs=1"]
-    status, out, _ = cli("run", quick_yaml, "--data", tones, "--out", tmp_path, "--fold", "all", *options)
+    options = ["--set", "split.folds=2", "--set", "training.epochs=1", "--jobs", "2"]
+    status, out, err = cli("run", quick_yaml, "--data", tones, "--out", tmp_path, "--fold", "all", *options)
     folds = [asc_keras.Run(tmp_path / f"fold-{number}") for number in (1, 2)]
-    assert (status, out.splitlines()[-1].split()[:2]) == (0, ["standard", "deviation"])
+    assert status == 0
+    assert "standard deviation" in out and "95% interval" in out
+    assert "is finished (2 of 2)" in err  # In worker processes.
     assert sorted(pd.concat([fold.clips("test") for fold in folds]).filename) == sorted(datasets.load(tones).filename)
     summary = json.loads((tmp_path / "summary.json").read_text())
     assert summary["log_loss"] == pytest.approx(np.mean([fold.scores["log_loss"] for fold in folds]))

@@ -55,7 +55,7 @@ def test_a_student_on_other_features_follows_its_teachers_and_inherits_their_cli
 
 
 def test_each_fold_is_taught_by_the_teacher_of_its_own_fold(tones, quick_yaml, tmp_path):
-    options = {"data": tones, "fold": "all", "overrides": {"training.epochs": 1, "split.folds": 2}}
+    options = {"data": tones, "fold": "all", "jobs": 1, "overrides": {"training.epochs": 1, "split.folds": 2}}
     teacher = asc_keras.run(quick_yaml, out=tmp_path / "teacher", **options)
     options["overrides"]["distillation.teachers"] = teacher.path
     for student in asc_keras.run(quick_yaml, out=tmp_path / "student", **options).runs():

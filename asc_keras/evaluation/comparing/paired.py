@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 _MOST_EXACT_OUTCOMES = 2**16
 _DRAWS = 20_000
-_DECIMALS = 12  # Sums that agree to so many decimals differ only by rounding.
+_ROUNDING = 1e-13  # Shares of an accuracy that are closer than this are equal.
 
 
 class PairedTest(NamedTuple):
@@ -61,7 +61,7 @@ def paired_test(first: np.ndarray, second: np.ndarray) -> PairedTest:
         0.03125
     """
     by_group = second.mean(axis=1) - first.mean(axis=1)
-    difference = float(by_group.sum().round(_DECIMALS))
+    difference = float(by_group.sum()) if abs(by_group.sum()) > _ROUNDING else 0.0
     swapped, probabilities = _sums_with_random_signs(by_group)
     counts_seeds = min(first.shape[1], second.shape[1]) > 1
 
@@ -72,7 +72,7 @@ def paired_test(first: np.ndarray, second: np.ndarray) -> PairedTest:
         kept_share = 1 - counted_twice / group_variance if group_variance > counted_twice else 0
         is_as_large = _chance_over_seeds(abs(difference), swapped * math.sqrt(kept_share), first, second)
     else:
-        is_as_large = np.abs(swapped) >= abs(difference) - 10**-_DECIMALS * len(by_group)
+        is_as_large = np.abs(swapped) >= abs(difference) - _ROUNDING * len(by_group)
     return PairedTest(difference, min(float(probabilities @ is_as_large), 1.0), counts_seeds)
 
 
@@ -88,8 +88,10 @@ def holm_adjusted(p_values: ArrayLike) -> list[float]:
 
 def _sums_with_random_signs(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the sums that random signs give the values, and the probability of each: all of them, or a sample."""
-    sizes = np.abs(values).round(_DECIMALS)
-    sizes, counts = np.unique(sizes[sizes > 0], return_counts=True)
+    sizes = np.abs(values)
+    sizes = sizes[sizes > _ROUNDING]
+    _, firsts, counts = np.unique((sizes / _ROUNDING).round(), return_index=True, return_counts=True)
+    sizes = sizes[firsts]
     if np.log2(counts + 1).sum() > math.log2(_MOST_EXACT_OUTCOMES):
         rng = np.random.default_rng(0)
         sums = np.zeros(_DRAWS)
@@ -115,7 +117,7 @@ def _chances_of_heads(tosses: int) -> np.ndarray:
 def _seed_variance(shares: np.ndarray) -> float:
     """Return the variance of a system's mean accuracy that comes from its choice of seeds."""
     accuracies = shares.sum(axis=0)
-    if np.ptp(accuracies) < 10**-_DECIMALS:
+    if np.ptp(accuracies) < _ROUNDING:
         return 0.0
     return float(accuracies.var(ddof=1) / len(accuracies))
 

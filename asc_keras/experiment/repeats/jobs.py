@@ -1,6 +1,8 @@
 """`--jobs`: training the planned runs, in turn in this process or side by side in workers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
 
 import psutil
 
@@ -8,7 +10,8 @@ from asc_keras.common.cpu import usable_cores
 from asc_keras.common.errors import CheckFailed, argument
 from asc_keras.common.messages import logger, warn
 from asc_keras.experiment.repeats.checking import Needs, check_runs
-from asc_keras.experiment.repeats.plans import PlannedRun, Repeats, lacks_test_clips
+from asc_keras.experiment.repeats.messages import Epoch
+from asc_keras.experiment.repeats.plans import PlannedRun, Repeats, RunOne, lacks_test_clips
 from asc_keras.experiment.repeats.sharing import Sharing, share
 from asc_keras.experiment.repeats.side_by_side import SideBySide
 from asc_keras.runs import Run
@@ -36,7 +39,7 @@ def train_all(planned: Sequence[PlannedRun], repeats: Repeats, sharing: Sharing 
         # A finished run only has its settings and data checked, which needs no worker.
         unfinished = [one for one in planned if not one.is_finished]
         failures = _train_in_turn([one for one in planned if one.is_finished], repeats)
-        side_by_side = SideBySide(unfinished, repeats.run_one, sharing)
+        side_by_side = SideBySide(unfinished, partial(_train_in_worker, repeats.run_one), sharing)
         side_by_side.train()
         return failures | side_by_side.failures | _train_in_turn(side_by_side.handed_back, repeats)
 
@@ -78,9 +81,8 @@ def _train_in_turn(planned: Sequence[PlannedRun], repeats: Repeats) -> dict[str,
     for number, one in enumerate(planned, 1):
         if one.combination in failures:
             continue
-        logger.info(
-            f"{one.name} was finished before" if one.is_finished else f"{one.name} ({number} of {len(planned)})"
-        )
+        state = "finished before" if one.is_finished else f"{number} of {len(planned)}"
+        logger.info(f"{one.name} ({state})")
         try:
             repeats.run_one(one.settings, one.run, recipe_name=one.recipe_name, callbacks=repeats.callbacks)
         except CheckFailed as error:
@@ -89,3 +91,14 @@ def _train_in_turn(planned: Sequence[PlannedRun], repeats: Repeats) -> dict[str,
         if one.run.scores is None:
             raise lacks_test_clips(one.settings)
     return failures
+
+
+def _train_in_worker(run_one: RunOne, one: PlannedRun, report: Callable[[Epoch], None]) -> None:
+    import keras
+
+    class EpochReporter(keras.callbacks.Callback):
+        def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+            report(Epoch(epoch + 1, self.params["epochs"]))
+
+    keras.backend.clear_session()  # Layers then get the same names, whichever runs this worker made before.
+    run_one(one.settings, one.run, recipe_name=one.recipe_name, callbacks=[EpochReporter()])

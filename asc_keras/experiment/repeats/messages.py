@@ -1,14 +1,18 @@
 """What passes between the command's process and its workers, pickled, through pipes that only they hold."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from asc_keras.experiment.repeats.plans import PlannedRun, RunOne
+from asc_keras.experiment.repeats.plans import PlannedRun
 
 # Sources of a `Log` that are not loggers.
 PRINTED = "<print>"
 WARNINGS = "<warnings>"
+
+Work = Callable[[PlannedRun, Callable[["Epoch"], None]], None]
+"""Makes a run in a worker, and passes each epoch that ends to its second argument. It must pickle."""
 
 
 @dataclass(frozen=True)
@@ -25,7 +29,7 @@ class Setup:
 class Task:
     """A run for a worker to make."""
 
-    run_one: RunOne
+    work: Work
     planned: PlannedRun
 
 

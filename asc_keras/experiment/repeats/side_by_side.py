@@ -5,22 +5,33 @@ from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
 from queue import Empty, SimpleQueue
+from typing import Any
 
 from asc_keras.common.errors import InputError, abbreviate, argument
 from asc_keras.common.messages import logger, warn
 from asc_keras.common.progress import progress_bar
 from asc_keras.common.text import printable
 from asc_keras.experiment.repeats import messages
-from asc_keras.experiment.repeats.plans import PlannedRun, RunOne
+from asc_keras.experiment.repeats.plans import PlannedRun
 from asc_keras.experiment.repeats.sharing import Sharing
 from asc_keras.experiment.repeats.worker_process import WorkerProcess
 
 _POLL_SECONDS = 0.2  # On Windows, Ctrl-C does not end a wait that has no timeout.
-_BAR_FORMAT = "{desc}: {percentage:3.0f}% [{elapsed}<{remaining}]{postfix}"
+_BAR_STYLE: dict[str, Any] = {
+    "bar_format": "{desc}: {percentage:.0f}% [{elapsed}<{remaining}]{postfix}",
+    "ncols": None,  # With 0, tqdm would use a format of its own.
+    "miniters": 0,
+    "smoothing": 0,
+}
 
 
 class SideBySide:
     """Trains runs in worker processes. However `train` ends, it leaves none of them behind.
+
+    Args:
+        planned: The runs, in the order in which they start.
+        work: What a worker does with each.
+        sharing: How many workers there are, and how many threads each has.
 
     Attributes:
         failures: The message of each combination that failed a check, by its name.
@@ -28,10 +39,10 @@ class SideBySide:
             has, such as a teacher's own layers; if not, they will raise their error there.
     """
 
-    def __init__(self, planned: Sequence[PlannedRun], run_one: RunOne, sharing: Sharing) -> None:
+    def __init__(self, planned: Sequence[PlannedRun], work: messages.Work, sharing: Sharing) -> None:
         self.failures: dict[str, str] = {}
         self.handed_back: list[PlannedRun] = []
-        self._run_one = run_one
+        self._work = work
         self._sharing = sharing
         self._total = len(planned)
         self._finished = 0
@@ -41,13 +52,13 @@ class SideBySide:
         self._epochs: dict[WorkerProcess, messages.Epoch] = {}
         self._once_killed: set[PlannedRun] = set()
         self._inbox: SimpleQueue[tuple[WorkerProcess, messages.Message]] = SimpleQueue()
+        self._progress = progress_bar("training", total=self._total, **_BAR_STYLE)
 
     def train(self) -> None:
         """Return once every run has finished, failed a check or been handed back."""
         threads = "one thread" if self._sharing.threads == 1 else f"{self._sharing.threads} threads"
         at_once = min(self._sharing.allowed(self._total), self._total)
         logger.info(f"runs to train: {self._total:,}, {at_once} at a time, each in a process with {threads}")
-        self._progress = progress_bar("training", total=self._total, bar_format=_BAR_FORMAT, miniters=0, smoothing=0)
         try:
             while self._waiting or self._running:
                 self._hand_out_runs()
@@ -67,7 +78,7 @@ class SideBySide:
                 self._workers.append(idle[0])
             worker, one = idle.pop(), self._waiting.popleft()
             self._running[worker] = one
-            worker.send(messages.Task(self._run_one, one))
+            worker.send(messages.Task(self._work, one))
         for worker in idle:  # Their memory is better given back.
             self._dismiss(worker)
 

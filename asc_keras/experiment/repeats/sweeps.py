@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -107,8 +106,9 @@ def _choose_base(
 def _with_earlier_combinations(
     base: ChosenExperiment, asked: Sequence[Values], overrides: Overrides
 ) -> dict[str, Values]:
-    """Return the combinations by folder name: those that the folder has finished or is asked for again, then new ones."""
+    """Return the combinations by folder name: earlier ones that are finished or asked for again, then new ones."""
     earlier = _earlier_sweep(base.folder)
+    earlier_combinations = earlier.combinations if earlier else {}
     keys = list(asked[0])
     if earlier is not None:
         if set(earlier.keys) != set(keys):
@@ -130,7 +130,7 @@ def _with_earlier_combinations(
         new[settings_text] = {key: values[key] for key in keys}
 
     combinations = {}
-    for name, values in earlier.combinations.items() if earlier else ():
+    for name, values in earlier_combinations.items():
         is_asked_again = new.pop(identity(values), None) is not None
         if is_asked_again or Run(base.folder.path / name).report.exists():
             combinations[name] = values
@@ -153,5 +153,5 @@ def _earlier_sweep(folder: Run) -> _Record | None:
     return record if any(run.holds_work or inner_runs(run) for run in runs) else None
 
 
-def _as_text(values: dict[str, Any]) -> str:
+def _as_text(values: Values) -> str:
     return ", ".join(f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in values.items())

@@ -11,7 +11,7 @@ import traceback
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from asc_keras.common.cpu import limit_cores
 from asc_keras.common.errors import CheckFailed, InputError, set_naming_flags
@@ -19,9 +19,6 @@ from asc_keras.common.messages import logger
 from asc_keras.common.parallel import exit_with_parent
 from asc_keras.config.plugins import loaded_plugins, run_plugin
 from asc_keras.experiment.repeats import messages
-
-if TYPE_CHECKING:
-    from keras.callbacks import Callback
 
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000  # Collecting garbage among TensorFlow's objects would take seconds.
 
@@ -45,7 +42,10 @@ def serve() -> None:
 
 def _attempt(task: messages.Task, setup: messages.Setup, send: _Send) -> messages.Message:
     try:
-        _make_run(task, setup, send)
+        for path, source in setup.plugins.items():
+            if path not in loaded_plugins():
+                run_plugin(path, source)
+        task.work(task.planned, send)
     except CheckFailed as error:
         return messages.Failed("check", str(error))
     except (InputError, OSError) as error:
@@ -53,27 +53,6 @@ def _attempt(task: messages.Task, setup: messages.Setup, send: _Send) -> message
     except (Exception, SystemExit):
         return messages.Failed("bug", traceback.format_exc())
     return messages.Finished()
-
-
-def _make_run(task: messages.Task, setup: messages.Setup, send: _Send) -> None:
-    import keras
-
-    for path, source in setup.plugins.items():
-        if path not in loaded_plugins():
-            run_plugin(path, source)
-    keras.backend.clear_session()  # Layers then get the same names, whichever runs this worker made before.
-    one = task.planned
-    task.run_one(one.settings, one.run, recipe_name=one.recipe_name, callbacks=[_epoch_reporter(send)])
-
-
-def _epoch_reporter(send: _Send) -> "Callback":
-    import keras
-
-    class EpochReporter(keras.callbacks.Callback):
-        def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
-            send(messages.Epoch(epoch + 1, self.params["epochs"]))
-
-    return EpochReporter()
 
 
 def _take_stdout() -> _Send:

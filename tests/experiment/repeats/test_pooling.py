@@ -1,0 +1,92 @@
+import csv
+import io
+import json
+
+import pandas as pd
+import pytest
+from scipy import stats
+
+from asc_keras import InputError, Run, load_experiment
+from asc_keras.evaluation.comparing import format_comparison
+from asc_keras.experiment import compare
+from asc_keras.runs.answers import shared_groups
+from asc_keras.runs.summary import write_summary
+
+ODD = r"=a|b_c*<i>&%#{\x}"
+
+
+@pytest.fixture
+def write_seeds(write_run, quick_run, tmp_path):
+    def write(name, wrong_by_seed):
+        folder = Run(tmp_path / name)
+        for seed, wrong in enumerate(wrong_by_seed):
+            write_run(
+                Run(folder.path / f"seed-{seed}"), load_experiment(quick_run.settings, {"seed": seed}), wrong=wrong
+            )
+        write_summary(folder, [f"seed-{seed}" for seed in range(len(wrong_by_seed))], {})
+        return folder
+
+    return write
+
+
+@pytest.fixture
+def two_runs(write_run, quick_run, tmp_path):
+    other_settings = load_experiment(quick_run.settings, {"training.epochs": 9, "model.note": ODD})
+    return [quick_run, write_run(Run(tmp_path / "other"), other_settings, wrong=6)]
+
+
+def test_more_seeds_do_not_pass_for_more_recordings(write_seeds, quick_run):
+    folder = write_seeds("seeds", [0, 0, 0])
+    pooled = folder.scores["pooled"]
+    assert pooled["interval"] == pytest.approx(quick_run.scores["interval"])
+    assert (pooled["clips"], pooled["classes"]["NA"]["clips"]) == (9, 3)
+    predictions = pd.read_csv(folder.predictions)
+    assert (len(predictions), predictions.group.nunique(), predictions.run.nunique()) == (27, 9, 3)
+
+
+def test_groups_hold_across_runs_and_each_runs_numbers_stay_its_own():
+    clips = pd.DataFrame(
+        {
+            "filename": ["a.wav", "b.wav", "c.wav", "d.wav", "a.wav", "e.wav"],
+            "group": ["", "", "park", "park", "", ""],
+            "run": [0, 0, 0, 1, 1, 1],
+            "leakage_group": [0, 0, 1, 5, 6, 0],
+        }
+    )
+    assert shared_groups(clips).tolist() == [0, 0, 1, 1, 0, 2]
+
+
+def test_single_runs_are_compared_as_files(two_runs, cli):
+    first, second = json.loads(cli("compare", *(run.path for run in two_runs), "--json")[1])
+    assert (first["p_value"], first["settings"]) == (None, {"training.epochs": 6})
+    assert second["settings"] == {"training.epochs": 9, "model.note": ODD}
+    assert second["difference"] == pytest.approx(-6 / 9)
+    assert second["p_value"] == pytest.approx(stats.binomtest(0, 6).pvalue)
+    assert "compares files, not recipes" in cli("compare", *(run.path for run in two_runs))[1]
+
+
+def test_several_seeds_are_compared_as_recipes(write_seeds, quick_run):
+    rows = compare([write_seeds("good", [0, 1]), write_seeds("bad", [5, 6, 7]), quick_run])
+    assert [row["compares"] for row in rows] == [None, "recipes", "files"]
+    assert [row["settings"]["seed"] for row in rows] == [[0, 1], [0, 1, 2], 0]
+    assert rows[1]["difference"] == pytest.approx(0.5 / 9 - 6 / 9)
+    assert rows[1]["adjusted_p_value"] == pytest.approx(2 * rows[1]["p_value"])
+
+
+def test_users_text_stays_text_in_each_format(two_runs):
+    rows = compare(two_runs)
+    rows[1]["name"] = "[x]\n--"
+    table = list(csv.DictReader(io.StringIO(format_comparison(rows, "csv"))))
+    assert (table[1]["name"], table[1]["model.note"]) == (r"[x]\n--", f"'{ODD}")
+    assert float(table[1]["difference"]) == pytest.approx(-6 / 9)
+    assert r"| \[x\]\\n-- | 9 | =a\|b\_c\*\<i\>\&%\#{\\x} |" in format_comparison(rows, "markdown")
+    latex = format_comparison(rows, "latex")
+    assert r"{[}x]\textbackslash{}n-{}- & 9 & " in latex
+    assert r"=a\textbar{}b\_c{*}\textless{}i\textgreater{}\&\%\#\{\textbackslash{}x\} & " in latex
+
+
+def test_predictions_that_a_spreadsheet_has_sorted_are_refused(two_runs):
+    header, first, second, *others = two_runs[1].predictions.read_text("utf-8").splitlines()
+    two_runs[1].predictions.write_text("\n".join([header, second, first, *others]), "utf-8")
+    with pytest.raises(InputError, match=r"predictions\.csv: is empty, damaged"):
+        compare(two_runs)
