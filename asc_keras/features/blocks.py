@@ -22,11 +22,11 @@ def padded(blocks: Iterable[np.ndarray], margin: int, mode: Literal["reflect", "
     for block in blocks:
         # The first block must be long enough to reflect the start, and enough must be kept to reflect the end.
         if len(held) > 2 * reflected_samples:
-            yield np.pad(held[:-reflected_samples], (margin_before, 0), mode)
+            yield _with_margins(held[:-reflected_samples], margin_before, 0, mode)
             held = held[-reflected_samples:]
             margin_before = 0
         held = _appended(held, block)
-    yield np.pad(held, (margin_before, margin), mode)
+    yield _with_margins(held, margin_before, margin, mode)
 
 
 def framed(blocks: Iterable[np.ndarray], length: int, hop: int, *, with_rest: bool = False) -> Iterator[np.ndarray]:
@@ -47,7 +47,9 @@ def framed(blocks: Iterable[np.ndarray], length: int, hop: int, *, with_rest: bo
         held = _appended(held, block[gap:])
         gap = max(gap - len(block), 0)
         if len(held) >= length:
-            frames = np.lib.stride_tricks.sliding_window_view(held, length)[::hop]
+            (step,) = held.strides
+            shape = ((len(held) - length) // hop + 1, length)
+            frames = np.lib.stride_tricks.as_strided(held, shape, (hop * step, step), writeable=False)
             yield frames
             next_start = len(frames) * hop
             last_end = next_start - hop + length
@@ -64,6 +66,13 @@ def joined(runs: Iterable[np.ndarray], bands: int) -> np.ndarray:
     for run in runs:
         buffer += np.ascontiguousarray(run, np.float32).data
     return np.frombuffer(buffer, np.float32).reshape(-1, bands)
+
+
+def _with_margins(samples: np.ndarray, before: int, after: int, mode: Literal["reflect", "constant"]) -> np.ndarray:
+    """Do what `np.pad` does. Its own overhead is a tenth of the work on a live stream, so a plain case avoids it."""
+    if mode != "reflect" or len(samples) <= max(before, after):
+        return np.pad(samples, (before, after), mode)
+    return np.concatenate([samples[before:0:-1], samples, samples[-2 : -2 - after : -1]])
 
 
 def _appended(held: np.ndarray, block: np.ndarray) -> np.ndarray:

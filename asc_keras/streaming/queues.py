@@ -73,7 +73,8 @@ class History:
 
     def __init__(self, rows: Rows, frames: int) -> None:
         self._frames_per_row = rows.frames_per_row
-        self._most_rows = math.ceil((frames + max(rows.frames_before, 0)) / rows.frames_per_row) + 1
+        self._frames_before = max(rows.frames_before, 0)
+        self._most_rows = math.ceil((frames + self._frames_before) / rows.frames_per_row) + 1
         self._values = filled(rows, 0)
         self._first_row = 0
         self._settled = 0
@@ -86,9 +87,14 @@ class History:
         self._settled += settled - dropped
 
     def window(self, first_frame: int, rows: int) -> np.ndarray:
-        """Return up to so many rows, from the one that is nearest to this frame."""
-        start = (first_frame + self._frames_per_row // 2) // self._frames_per_row - self._first_row
+        """Return up to so many rows from this frame on, without the first if they mostly hear earlier sound."""
+        start = self._row_nearest_to(first_frame)
         if start < 0 or not len(self._values):
             raise ValueError(f"the stream does not hold a window that starts at frame {first_frame}")
-        start = min(start, len(self._values) - 1)
-        return self._values[start : start + rows]
+        stop = min(start + rows, len(self._values))
+        if first_frame > 0:
+            start = self._row_nearest_to(first_frame + self._frames_before // 2)
+        return self._values[min(start, stop - 1) : stop]
+
+    def _row_nearest_to(self, frame: int) -> int:
+        return (frame + self._frames_per_row // 2) // self._frames_per_row - self._first_row
