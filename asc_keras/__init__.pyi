@@ -14,6 +14,7 @@ from . import (
     models,
     overlap,
     pipeline,
+    review,
     runs,
     runtime,
     store,
@@ -25,6 +26,7 @@ from .common.errors import AscKerasError, CheckFailed, InputError
 from .common.messages import AscKerasWarning
 from .config import Experiment, load_experiment
 from .experiment import run
+from .review import review_labels, review_unlabelled
 from .runs import Run
 from .runtime import Classifier
 from .store import ClipSet
@@ -59,6 +61,9 @@ __all__ = [
     "models",
     "overlap",
     "pipeline",
+    "review",
+    "review_labels",
+    "review_unlabelled",
     "run",
     "runs",
     "runtime",

@@ -7,9 +7,13 @@ from collections import defaultdict
 from collections.abc import Collection
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
+from asc_keras.datasets.names import with_known_names
 from asc_keras.datasets.reading.folder_levels import read_levels
+from asc_keras.datasets.table import clip_table
+from asc_keras.overlap import KnownClips, is_tied
 
 Steps = tuple[str, ...]
 
@@ -50,6 +54,35 @@ def with_groups(clips: pd.DataFrame) -> pd.DataFrame:
     stated = clips[~is_empty]
     groups.update(zip(stated.filename, stated.group, strict=True))
     return clips.assign(group=clips.group.mask(is_empty, clips.filename.map(groups)))
+
+
+def belongs_to_held_out(recordings: pd.DataFrame, clips: pd.DataFrame, *, match_sound: bool) -> np.ndarray:
+    """Return for each unlabelled recording whether learning from it would leak a test or validation clip.
+
+    Args:
+        recordings: A table of clips without labels.
+        clips: A run's clips, on all sides.
+        match_sound: Whether to recognise converted copies and overlapping cuts by their sound.
+    """
+    held_out = KnownClips.of(clips[clips.split.isin(["test", "validation"])], match_sound=match_sound)
+    is_same_recording = is_tied(KnownClips.of(recordings, match_sound=match_sound), held_out)
+    return is_same_recording | _are_in_held_out_groups(recordings, clips)
+
+
+def _are_in_held_out_groups(recordings: pd.DataFrame, clips: pd.DataFrame) -> np.ndarray:
+    """Find other pieces and takes of test and validation recordings, by their names and folders."""
+    is_held_out = clips.split.isin(["test", "validation"]).to_numpy()
+    by_folder = clips.groupby(clips.filename.map(os.path.dirname))
+    folders = recordings.filename.map(os.path.dirname)
+
+    # A folder whose clips all have one label or one group passes that on to the recordings beside them.
+    labels = folders.map(by_folder.label.first()[by_folder.label.nunique() == 1]).fillna("")
+    stated_groups = folders.map(by_folder.group.first()[by_folder.group.nunique() == 1])
+    both = clip_table({"filename": [*recordings.filename, *clips.filename], "label": [*labels, *clips.label]})
+    groups = with_groups(with_known_names(both)).group.to_numpy()
+    own_groups, groups_of_clips = groups[: len(recordings)], groups[len(recordings) :]
+    has_held_out_name = np.isin(own_groups, groups_of_clips[is_held_out])
+    return has_held_out_name | stated_groups.isin(clips.group[is_held_out]).to_numpy()
 
 
 def _groups_from_paths(labels: dict[str, str]) -> dict[str, str]:

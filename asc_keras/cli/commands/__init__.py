@@ -1,6 +1,6 @@
 """The commands. The package loads lazily, so a command reaches the library as `asc_keras.part` when it is called."""
 
-from asc_keras.cli.commands import benchmark, challenge, data, evaluate, experiments, export, predict, run, size
+from asc_keras.cli.commands import benchmark, challenge, data, evaluate, experiments, export, predict, review, run, size
 
 # In the order of --help.
 COMMANDS = {
@@ -12,6 +12,7 @@ COMMANDS = {
         data.features,
         data.cache,
         data.inspect,
+        review.review,
         evaluate.evaluate,
         size.size,
         export.export,
