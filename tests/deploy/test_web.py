@@ -98,6 +98,7 @@ def test_the_page_hears_a_wav_file_as_predict_does(chromium, npm, folder, addres
     recording = tmp_path / "microphone.wav"
     write_wav(recording, np.concatenate([sound_of(amplitudes) for amplitudes in STRETCHES]), MICROPHONE_HZ)
     flags = ["--use-fake-device-for-media-stream", f"--use-file-for-fake-audio-capture={recording}"]
+    flags += ["--no-proxy-server", "--host-resolver-rules=MAP phone.test 127.0.0.1"]
     classifier = Classifier(folder / "model.tflite", known_only=True)
     requests, errors, shown = [], [], []
 
@@ -138,6 +139,9 @@ def test_the_page_hears_a_wav_file_as_predict_does(chromium, npm, folder, addres
         page.click("#listen")
         assert page.evaluate("stream.active") is False
         assert all(request.url.startswith(address) and request.method == "GET" for request in requests)
+
+        page.goto(address.replace("127.0.0.1", "phone.test"))  # The same server, as a phone would see it.
+        expect(page.locator("#notice")).to_contain_text("only to secure pages")
 
         shutil.rmtree(folder / "node_modules")
         without_cache = page.context.browser.new_page()

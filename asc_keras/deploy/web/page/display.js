@@ -31,7 +31,7 @@ export function showAnswer({ label, reason, probabilities }, labels, seconds) {
   const ranked = labels.map((name, index) => ({ name, probability: probabilities[index] }));
   ranked.sort((a, b) => b.probability - a.probability);
   if (reason === "silent") {
-    showState(reason, "Silence", "No sound is arriving. If there should be some, the microphone may be muted.");
+    showState(reason, "Silence", "No sound is arriving. The microphone may be muted.");
   } else if (reason === "unfamiliar") {
     showState(reason, "Unfamiliar sound", "This is unlike the recordings that the model learnt from.");
   } else {
