@@ -5,6 +5,7 @@ from . import (
     complexity,
     config,
     datasets,
+    deploy,
     downloads,
     evaluation,
     experiment,
@@ -18,6 +19,7 @@ from . import (
     runs,
     runtime,
     store,
+    streaming,
     tflite,
     training,
 )
@@ -49,6 +51,7 @@ __all__ = [
     "complexity",
     "config",
     "datasets",
+    "deploy",
     "downloads",
     "evaluate",
     "evaluation",
@@ -68,6 +71,7 @@ __all__ = [
     "runs",
     "runtime",
     "store",
+    "streaming",
     "tflite",
     "training",
 ]

@@ -8,6 +8,7 @@ from pathlib import Path
 import keras
 import numpy as np
 
+from asc_keras.artifacts.model_ram import with_ram_once_trained
 from asc_keras.artifacts.model_size import measure_keras_model
 from asc_keras.common.errors import InputError, error_context
 from asc_keras.common.registry import is_built_in
@@ -49,7 +50,10 @@ def check_model(
 
     if settings.compression.sparsity:
         prune(model, settings.compression.sparsity)
-    measure_keras_model(model, card, settings.rules(), settings.export.precision).enforce(name)
+    measured = measure_keras_model(model, card, settings.rules(), settings.export.precision)
+    if measured.budget.max_ram_bytes is not None:  # This converts the model, so it is done only under a limit.
+        measured = with_ram_once_trained(measured, model, card, calibrate=settings.training.calibrate)
+    measured.enforce(name)
 
 
 def _build_or_explain(build: Callable[[], keras.Model]) -> keras.Model:
