@@ -1,14 +1,15 @@
 """`evaluate`: scoring a finished model on labelled clips that it has not learnt from."""
 
+from typing import Any
+
 import pandas as pd
 
 from asc_keras import datasets
 from asc_keras.artifacts.saved_model import SavedModel
-from asc_keras.artifacts.scoring import score_clips
+from asc_keras.artifacts.scoring import answer_clips, review_scores, score_answers
 from asc_keras.common.errors import InputError, abbreviate, argument, error_context
 from asc_keras.common.files import PathLike
 from asc_keras.common.messages import logger
-from asc_keras.evaluation import Scores
 from asc_keras.overlap import KnownClips, is_tied, leakage_groups
 from asc_keras.runs import Run
 from asc_keras.runs.digests import clip_keys
@@ -18,7 +19,7 @@ from asc_keras.store import ClipSet
 
 def evaluate(
     model: PathLike, data: PathLike | None = None, *, fold: int | None = None, include_training: bool = False
-) -> Scores:
+) -> dict[str, Any]:
     """Score a model on the data's test clips, or on all of them where it has no split.
 
     The clips that the model's run learnt from are left out, with their copies, overlapping cuts and groups.
@@ -31,7 +32,7 @@ def evaluate(
 
     Returns:
         A dictionary with `accuracy` (the mean over classes, from 0 to 1), `interval`, `log_loss`, `confusion` and
-        the other keys that docs/commands.md lists.
+        the other keys that docs/scores.md lists.
 
     Example:
         >>> scores = evaluate("runs/a", "recordings/")
@@ -71,7 +72,10 @@ def evaluate(
     absent = sorted(set(card.labels) - set(clips.table.label))
     if absent:
         logger.warning(f"there are no clips of {abbreviate(absent)}, so the scores are over the other classes")
-    return score_clips(classifier, clips)
+    scores = score_answers(classifier, clips, answer_clips(classifier, clips))
+    reviewed_list = run.settings.data if run and data == run.split else data
+    reviewed_fold = run.settings.split.fold if run and data == run.split else fold
+    return scores | review_scores(reviewed_list, clips, reviewed_fold)
 
 
 def _without_silence(clips: ClipSet) -> ClipSet:

@@ -21,7 +21,7 @@ def scores_text(scores: Mapping[str, Any]) -> list[str]:
         lines.append(f"Over clips, not classes, the accuracy is {scores['plain_accuracy']:.3%}.")
     if "float_accuracy" in scores:
         lines.append(f"The float model's accuracy is {scores['float_accuracy']:.1%}.")
-    return lines + _pretrained_text("The model", scores)
+    return lines + _caveats_text(scores) + pretrained_text("The model", scores)
 
 
 def _score_row(name: str, scores: Mapping[str, Any]) -> list[str]:
@@ -30,9 +30,16 @@ def _score_row(name: str, scores: Mapping[str, Any]) -> list[str]:
     return [name, f"{scores['clips']:,}", f"{scores['accuracy']:.1%}", interval, f"{scores['log_loss']:.3f}"]
 
 
-def _pretrained_text(subject: str, result: Mapping[str, Any]) -> list[str]:
+def pretrained_text(subject: str, result: Mapping[str, Any]) -> list[str]:
+    """Return a line that names the outside weights which `subject` draws on, if there are any."""
     names = " and ".join(result.get("pretrained", []))
     return [f"{subject} draws on pretrained {names} weights."] if names else []
+
+
+def _caveats_text(scores: Mapping[str, Any]) -> list[str]:
+    from asc_keras.evaluation.report.findings import caveats, streamed_score  # Here, so that --help stays quick.
+
+    return [*streamed_score(scores), *caveats(scores)]
 
 
 def _confusion_text(scores: Mapping[str, Any]) -> list[str]:

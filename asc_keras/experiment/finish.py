@@ -7,22 +7,22 @@ loses a result before its replacement exists, and never has scores that belong t
 import shutil
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import keras
 import numpy as np
 
 from asc_keras.artifacts import size
 from asc_keras.artifacts.model_export import write_tflite
+from asc_keras.artifacts.model_ram import with_ram_of_file
 from asc_keras.artifacts.model_size import measure_keras_model
+from asc_keras.artifacts.reporting import report_of
 from asc_keras.artifacts.saved_model import keras_classifier
-from asc_keras.artifacts.scoring import predict_clips, score_clips, score_predictions
-from asc_keras.common.files import read_text, write_text
+from asc_keras.artifacts.scoring import answer_clips, review_scores, score_answers, score_clips, window_counts
+from asc_keras.common.files import write_text
 from asc_keras.common.messages import logger
 from asc_keras.common.tables import write_table
 from asc_keras.config import Experiment
 from asc_keras.evaluation import predictions_table, suggest_threshold
-from asc_keras.evaluation.report import Tested, report_page
 from asc_keras.experiment.prepare import Job
 from asc_keras.export import load_keras, read_card
 from asc_keras.runs import Run
@@ -30,6 +30,8 @@ from asc_keras.runs.locations import remember_location
 from asc_keras.runs.stored_files import write_json
 from asc_keras.runtime import Classifier, ModelCard
 from asc_keras.training import read_history
+
+_VALIDATION_KEYS = ("accuracy", "log_loss", "macro_log_loss", "clips")
 
 
 def export_and_score(job: Job) -> None:
@@ -72,9 +74,11 @@ def _make_results(job: Job, draft: Run) -> None:
 
     model_file = _export(job, model, card, draft) if _needs_export(job) else run.tflite_model
     _check_budget(job, model_file)
-    tested = _score(job, model, card, Classifier(model_file), draft) if len(job.clips.side("test")) else None
+    if len(job.clips.side("test")):
+        _score(job, model, card, Classifier(model_file), draft)
 
     measured = measure_keras_model(model, card, settings.rules(), settings.export.precision)
+    measured = with_ram_of_file(measured, model_file)
     zeros = sum(weight.size - np.count_nonzero(weight) for weight in model.get_weights())
     draft.update_record(
         parameters=measured.parameters,
@@ -82,11 +86,11 @@ def _make_results(job: Job, draft: Run) -> None:
         bytes=measured.bytes,
         macs=measured.macs,
         file_bytes=model_file.stat().st_size,
+        ram_bytes=measured.ram_bytes,
+        macs_per_second=measured.macs_per_second,
+        ram_note=measured.ram_note,
     )
-    title, settings_text = run.path.absolute().name, read_text(draft.experiment)
-    write_text(
-        draft.report, report_page(title, dict(draft.record), measured, run.read_history(), settings_text, tested)
-    )
+    write_text(draft.report, report_of(run, draft=draft))
 
 
 def _export(job: Job, model: keras.Model, card: ModelCard, draft: Run) -> Path:
@@ -117,25 +121,30 @@ def _check_budget(job: Job, model_file: Path) -> None:
         )
 
 
-def _score(job: Job, model: keras.Model, card: ModelCard, classifier: Classifier, draft: Run) -> Tested:
+def _score(job: Job, model: keras.Model, card: ModelCard, classifier: Classifier, draft: Run) -> None:
     test, validation = job.clips.side("test"), job.clips.side("validation")
-    probabilities = predict_clips(classifier, test)
-    scores: dict[str, Any] = dict(score_predictions(test, probabilities, card.labels))
+    answers = answer_clips(classifier, test)
+    scores = score_answers(classifier, test, answers)
+    scores |= review_scores(job.settings.data, test, job.settings.split.fold)
     if draft.record.pretrained:
         scores["pretrained"] = draft.record.pretrained
     if job.settings.export.precision == "int8":
         scores["float_accuracy"] = score_clips(keras_classifier(model, card), test)["accuracy"]
     if len(validation):
-        scores["suggested_threshold"] = suggest_threshold(score_clips(classifier, validation)["coverage"])
+        on_validation = score_clips(classifier, validation)
+        scores["suggested_threshold"] = suggest_threshold(on_validation["coverage"])
+        scores["validation"] = {key: value for key, value in on_validation.items() if key in _VALIDATION_KEYS}
 
-    predictions = predictions_table(test.table, probabilities, card.labels)
-    write_table(draft.predictions, predictions)
+    write_table(draft.predictions, predictions_table(test.table, answers.probabilities, card.labels))
+    write_table(draft.window_counts, window_counts(classifier, test, answers))
     write_json(draft.metrics, scores)
-    return Tested(scores, predictions, test.features)
+    streamed = scores["streamed"]
+    draft.update_record(windowed_accuracy=streamed.get("windowed_accuracy"), streamed_accuracy=streamed.get("accuracy"))
 
 
 def _move_results(draft: Run, run: Run) -> None:
     """The report goes last: in the draft it says that all is ready, and in the run that all has arrived."""
+    run.report_with_sound.unlink(missing_ok=True)  # It has the former scores.
     for path in sorted(draft.path.iterdir(), key=lambda path: path == draft.report):
         path.replace(run.path / path.name)
     draft.path.rmdir()

@@ -33,6 +33,9 @@ class RunRecord(BaseModel):
         export_difference: The largest difference between the outputs of `model.tflite` and `model.keras`.
         parameters, non_zero_parameters, bytes, macs: Those of the Keras model, as the run's budget counts them.
         file_bytes: The size of `model.tflite` on disk.
+        ram_bytes, macs_per_second: What the model needs to listen on a microcontroller, if it can.
+        ram_note: Why it cannot, or why it must hold a whole window there.
+        windowed_accuracy, streamed_accuracy: The accuracies of the model's two forms on the same test clips.
         settings: A copy of `experiment.yaml`, which people may edit.
     """
 
@@ -57,4 +60,9 @@ class RunRecord(BaseModel):
     bytes: int | None = None
     macs: int | None = None
     file_bytes: int | None = None
+    ram_bytes: int | None = None
+    macs_per_second: int | None = None
+    ram_note: str | None = None
+    windowed_accuracy: float | None = None
+    streamed_accuracy: float | None = None
     settings: dict[str, Any] | None = None

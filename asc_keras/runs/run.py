@@ -23,6 +23,8 @@ ID_LENGTH = 12
 SUMMARY_FORMAT = 1
 _SCORE_KEYS = ("accuracy", "log_loss", "macro_log_loss")
 _SPLIT_COLUMNS = ("filename", "label", "device", "group", "fold", "split", "audio_hash", "features_hash")
+_SCORE_AGAIN = "delete metrics.json beside it, and start the same run again to write both anew"
+_PREDICTION_COLUMNS = ("filename", "label", "device", "predicted")
 _HISTORY_COLUMNS = ("epoch", "learning_rate", "loss", "accuracy")
 
 
@@ -56,9 +58,11 @@ class Run:
         self.keras_model = self.path / "model.keras"
         self.tflite_model = self.path / "model.tflite"
         self.predictions = self.path / "predictions.csv"
+        self.window_counts = self.path / "windows.csv"
         self.metrics = self.path / "metrics.json"
         self.summary = self.path / "summary.json"
         self.report = self.path / "report.html"
+        self.report_with_sound = self.path / "report-with-sound.html"
         self._files = [file for file in vars(self).values() if file != self.path]
 
     def __fspath__(self) -> str:
@@ -116,6 +120,11 @@ class Run:
             return stored_files.read_json(self.metrics, (*_SCORE_KEYS, "classes", "confusion"), REMAKE)
         return self.read_summary()
 
+    @property
+    def final(self) -> "Run":
+        """The folder in which `final=True` adds a model that is trained on all the data. It need not exist."""
+        return Run(self.path / "final")
+
     def read_summary(self) -> dict[str, Any] | None:
         """Return the content of `summary.json`, or None if the folder sums up no runs."""
         summary = stored_files.read_versioned_json(self.summary, SUMMARY_FORMAT, REMAKE)
@@ -152,6 +161,28 @@ class Run:
             return history.replace("", "nan").astype(float)
         except ValueError:
             raise stored_files.damaged(self.history, REMAKE) from None
+
+    def read_predictions(self, tested: pd.DataFrame) -> pd.DataFrame:
+        """Return the rows of `predictions.csv`, after checking that they are those of `tested`, the test clips."""
+        damaged = stored_files.damaged(self.predictions, _SCORE_AGAIN)
+        if not self.predictions.exists():
+            raise damaged
+        table = stored_files.read_table(self.predictions, _PREDICTION_COLUMNS, _SCORE_AGAIN, numbers=("start", "end"))
+        # The names differ if the data has moved since. The same names in another order were sorted by a spreadsheet.
+        names, tested_names = table.filename.tolist(), tested.filename.tolist()
+        is_reordered = names != tested_names and sorted(names) == sorted(tested_names)
+        probabilities = [column for column in table.columns if column.startswith("p(")]
+        if is_reordered or not probabilities or table.label.tolist() != tested.label.tolist():
+            raise damaged
+        try:
+            return table.astype(dict.fromkeys(probabilities, float))
+        except ValueError:
+            raise damaged from None
+
+    def read_window_counts(self) -> pd.DataFrame:
+        """Return each test clip's `label` and `group`, its number of `windows`, and how many of those were `right`."""
+        numbers = ("windows", "right")
+        return stored_files.read_table(self.window_counts, ("label", "group", *numbers), _SCORE_AGAIN, numbers=numbers)
 
     def check_finished(self) -> None:
         """Raise an `InputError` unless the run, or each run of the summary, has ended."""

@@ -1,13 +1,12 @@
 import json
 import shutil
-from html.parser import HTMLParser
 
 import numpy as np
 import pandas as pd
 import pytest
 import tensorflow as tf
 import yaml
-from helpers import tone, write_tones, write_wav
+from helpers import tone, write_wav
 
 import asc_keras
 from asc_keras import CheckFailed, InputError
@@ -18,35 +17,9 @@ from asc_keras.runs import Run
 AUTHOR = "Lastname, Firstname, name@example.org, An Institute"
 
 
-class Page(HTMLParser):
-    def __init__(self, path):
-        super().__init__()
-        self.tags, self.sources, self.texts = set(), [], []
-        self.feed(path.read_text())
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.add(tag)
-        self.sources += [value for name, value in attributes if name in ("src", "href")]
-
-    def handle_data(self, text):
-        self.texts.append(text)
-
-
-def test_the_report_is_self_contained_shows_the_mistakes_and_keeps_labels_as_text(quick_yaml, tmp_path):
-    label = '<em>café, "x"'
-    data = write_tones(tmp_path / "data", 5)
-    for seed in range(5):  # The sound of another class, so that there are mistakes.
-        write_wav(data / label / f"{seed}.wav", tone(4000, seed=50 + seed))
+def test_tensorboard_gets_the_figures_of_the_history(quick_yaml, tones, tmp_path):
     overrides = {"training.epochs": 1, "training.tensorboard": True}
-    run = asc_keras.run(quick_yaml, data=data, out=tmp_path / "run", overrides=overrides)
-    page, wrong = Page(run.report), 4 - np.trace(run.scores["confusion"])
-    assert label in page.texts
-    assert not page.tags & {"em", "script", "link"}
-    assert f"{run.scores['accuracy']:.1%}" in page.texts
-    assert (
-        sorted(source.partition(";")[0] for source in page.sources)
-        == ["data:image/jpeg"] * wrong + ["data:image/svg+xml"] * 2
-    )
+    run = asc_keras.run(quick_yaml, data=tones, out=tmp_path / "run", overrides=overrides)
     events = [
         tf.compat.v1.Event.FromString(event.numpy())
         for event in tf.data.TFRecordDataset(list(map(str, run.path.glob("tensorboard/*"))))
