@@ -14,6 +14,7 @@ from asc_keras.datasets.table import TIME_COLUMNS, has_stretches
 from asc_keras.evaluation import Scores, score, score_windows
 from asc_keras.overlap import KnownClips, leakage_groups
 from asc_keras.runs import Run
+from asc_keras.runs.answers import shared_groups
 from asc_keras.runtime import Classifier
 from asc_keras.store import ClipSet
 from asc_keras.streaming import NotStreamable
@@ -94,7 +95,9 @@ def pooled_extras(runs: Sequence[Run]) -> dict[str, Any]:
     extras: dict[str, Any] = {}
 
     if all("windows" in own and run.window_counts.exists() for run, own in zip(runs, scores, strict=True)):
-        counts = pd.concat([run.read_window_counts() for run in runs])
+        tested = [run.clips("test").assign(run=number) for number, run in enumerate(runs)]
+        counts = pd.concat([run.read_window_counts(clips) for run, clips in zip(runs, tested, strict=True)])
+        counts["group"] = shared_groups(pd.concat(tested, ignore_index=True))
         # Each fold may have taken a slightly different length from its training clips.
         windows = score_windows(counts, float(np.median([own["windows"]["seconds"] for own in scores])))
         extras["windows"] = {**windows, "count": windows["count"] // len(set(seeds))}

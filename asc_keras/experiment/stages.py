@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
 from asc_keras import datasets
+from asc_keras.artifacts.reporting import write_reports_with_sound
 from asc_keras.common.errors import InputError, argument
 from asc_keras.common.files import PathLike
 from asc_keras.common.messages import without_repeats
@@ -11,6 +12,7 @@ from asc_keras.config import Experiment
 from asc_keras.config.loading import Overrides
 from asc_keras.experiment import data as clip_data
 from asc_keras.experiment.choosing import choose_experiment
+from asc_keras.experiment.final import final_of_scored_run
 from asc_keras.experiment.repeats import Repeats, run_repeats, run_sweep
 from asc_keras.runs import Lineage, Run
 from asc_keras.store import ClipSet
@@ -29,6 +31,7 @@ def run(
     sweep: Mapping[str, Iterable[Any]] | None = None,
     jobs: int | None = None,
     final: bool = False,
+    with_sound: bool = False,
     overrides: Overrides | None = None,
     callbacks: Sequence["Callback"] = (),
 ) -> Run:
@@ -47,7 +50,9 @@ def run(
             a folder, under one summary. Called again with other values, it adds them.
         jobs: The most folds, seeds or combinations that train at once, each in a process of its own. By default,
             one for each core, within memory. With 1 they take turns, and get the weights of single runs.
-        final: Train on every labelled clip, and write no scores.
+        final: Train on every labelled clip, and write no scores. In a finished run's folder, add that model
+            in `final/`, and return it.
+        with_sound: Also write `report-with-sound.html`, which holds the sound of the mistakes.
         overrides: Settings by dotted key, such as `{"training.epochs": 62}`.
         callbacks: Keras callbacks, such as `keras.callbacks.EarlyStopping`. With any, runs take turns.
 
@@ -71,13 +76,18 @@ def run(
     repeats = Repeats(_run_one, all_folds=fold == "all", seeds=seeds, jobs=jobs, callbacks=callbacks)
     with without_repeats():
         if sweep:
-            return run_sweep(experiment, given, out, sweep, repeats)
-        chosen = choose_experiment(experiment, given, out=out, will_train=True)
-        if repeats.has_summary:
-            run_repeats(chosen, repeats)
+            finished = run_sweep(experiment, given, out, sweep, repeats)
         else:
-            _run_one(chosen.settings, chosen.folder, recipe_name=chosen.recipe_name, callbacks=callbacks)
-    return Run(chosen.folder)
+            added = final_of_scored_run(experiment, given, out)
+            chosen = added or choose_experiment(experiment, given, out=out, will_train=True)
+            if repeats.has_summary and not added:
+                run_repeats(chosen, repeats)
+            else:
+                _run_one(chosen.settings, chosen.folder, recipe_name=chosen.recipe_name, callbacks=callbacks)
+            finished = chosen.folder
+        if with_sound:
+            write_reports_with_sound(finished)
+    return finished
 
 
 def extract_features(

@@ -8,11 +8,7 @@ import pandas as pd
 from asc_keras.evaluation import Scores, score
 from asc_keras.overlap import KnownClips, overlaps
 from asc_keras.overlap.graph import connected_groups
-from asc_keras.runs import stored_files
 from asc_keras.runs.run import Run
-
-_COLUMNS = ("filename", "label", "device", "predicted")
-_REMEDY = "delete metrics.json beside it, and start the same run again to write both anew"
 
 
 def read_answers(runs: Sequence[Run]) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -25,7 +21,7 @@ def read_answers(runs: Sequence[Run]) -> tuple[pd.DataFrame, pd.DataFrame]:
     for number, run in enumerate(runs):
         tested = run.clips("test")
         clips.append(tested.assign(run=number, seed=run.settings.seed))
-        predictions.append(_read_predictions(run, tested))
+        predictions.append(run.read_predictions(tested))
     return pd.concat(clips, ignore_index=True), pd.concat(predictions, ignore_index=True)
 
 
@@ -56,22 +52,6 @@ def pooled_scores(predictions: pd.DataFrame, groups: np.ndarray, seeds: int) -> 
     for part in [scores, *parts]:
         part["clips"] //= seeds
     return scores
-
-
-def _read_predictions(run: Run, tested: pd.DataFrame) -> pd.DataFrame:
-    if not run.predictions.exists():
-        raise stored_files.damaged(run.predictions, _REMEDY)
-    table = stored_files.read_table(run.predictions, _COLUMNS, _REMEDY, numbers=("start", "end"))
-    # The names differ if the data has moved since. The same names in another order were sorted by a spreadsheet.
-    names, tested_names = table.filename.tolist(), tested.filename.tolist()
-    is_reordered = names != tested_names and sorted(names) == sorted(tested_names)
-    columns = _probability_columns(table)
-    if is_reordered or not columns or table.label.tolist() != tested.label.tolist():
-        raise stored_files.damaged(run.predictions, _REMEDY)
-    try:
-        return table.astype(dict.fromkeys(columns, float))
-    except ValueError:
-        raise stored_files.damaged(run.predictions, _REMEDY) from None
 
 
 def _probability_columns(predictions: pd.DataFrame) -> list[str]:

@@ -179,10 +179,13 @@ class Run:
         except ValueError:
             raise damaged from None
 
-    def read_window_counts(self) -> pd.DataFrame:
-        """Return each test clip's `label` and `group`, its number of `windows`, and how many of those were `right`."""
+    def read_window_counts(self, tested: pd.DataFrame) -> pd.DataFrame:
+        """Return the rows of `windows.csv`, after checking that they are those of `tested`, the test clips."""
         numbers = ("windows", "right")
-        return stored_files.read_table(self.window_counts, ("label", "group", *numbers), _SCORE_AGAIN, numbers=numbers)
+        table = stored_files.read_table(self.window_counts, ("label", *numbers), _SCORE_AGAIN, numbers=numbers)
+        if table.label.tolist() != tested.label.tolist() or not table.right.between(0, table.windows).all():
+            raise stored_files.damaged(self.window_counts, _SCORE_AGAIN)
+        return table
 
     def check_finished(self) -> None:
         """Raise an `InputError` unless the run, or each run of the summary, has ended."""

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from asc_keras.artifacts.reporting import write_report
+from asc_keras.artifacts.scoring import pooled_extras
 from asc_keras.common.errors import CheckFailed
 from asc_keras.experiment.choosing import ChosenExperiment
 from asc_keras.experiment.repeats.jobs import check_and_share, train_all
@@ -28,4 +30,5 @@ def run_repeats(chosen: ChosenExperiment, repeats: Repeats) -> None:
 def sum_up(folder: Run, planned: Sequence[PlannedRun]) -> None:
     """Write the summary, the pooled predictions and the report of finished folds or seeds."""
     names = [one.run.path.relative_to(folder.path).as_posix() for one in planned]
-    write_summary(folder, names, {})
+    write_summary(folder, names, pooled_extras([one.run for one in planned]))
+    write_report(folder)
