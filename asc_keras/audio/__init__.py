@@ -6,6 +6,7 @@ from asc_keras.audio.decoding import describe, is_plain_mix, is_recording, load,
 from asc_keras.audio.finding import SUFFIXES, all_files, find, is_visible, recordings_among
 from asc_keras.audio.meter import Meter, is_silent
 from asc_keras.audio.mono import mono_blocks, to_mono
+from asc_keras.audio.raw import raw_chunks
 from asc_keras.audio.source import Encoding
 
 __all__ = [
@@ -22,6 +23,7 @@ __all__ = [
     "load",
     "mono_blocks",
     "power_in_band",
+    "raw_chunks",
     "recordings_among",
     "share_in_band",
     "stream",

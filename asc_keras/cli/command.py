@@ -28,12 +28,14 @@ class Result:
         lines: What is printed otherwise.
         status: The exit status. It is read after printing, so an iterator may still change it.
         must_finish: Whether the iterator also writes a file, and so must reach its end even if nobody reads it.
+        is_file: Whether `lines` are a file for another program. They then keep their tabs, and are UTF-8.
     """
 
     data: Any
     lines: Iterable[str]
     status: int = DONE
     must_finish: bool = False
+    is_file: bool = False
 
 
 @dataclass(frozen=True)

@@ -17,11 +17,16 @@ def print_result(result: Result, stream: TextIO | None, *, as_json: bool) -> Non
 
     Characters that the stream's encoding lacks are written as escapes. JSON is plain ASCII.
     """
-    pieces = _json_pieces(result.data) if as_json else (f"{printable(line)}\n" for line in result.lines)
+    is_saved = result.is_file and stream is not None and hasattr(stream, "buffer") and not stream.isatty()
+    pieces = _json_pieces(result.data) if as_json else _text_pieces(result, is_saved)
     encoding = getattr(stream, "encoding", None) or "utf-8"
     for piece in pieces:
         try:
-            print(piece.encode(encoding, "backslashreplace").decode(encoding), end="", file=stream, flush=True)
+            if is_saved and stream is not None:
+                stream.buffer.write(piece.encode("utf-8", "backslashreplace"))
+                stream.flush()
+            else:
+                print(piece.encode(encoding, "backslashreplace").decode(encoding), end="", file=stream, flush=True)
         except OSError as error:
             if error.errno not in _READER_HAS_GONE:
                 raise
@@ -33,6 +38,16 @@ def print_error(problem: object) -> None:
     """Print each line of an error's message under the command's name."""
     for line in str(problem).split("\n"):
         print(f"asc-keras: {printable(line)}", file=sys.stderr)
+
+
+def _text_pieces(result: Result, is_saved: bool) -> Iterator[str]:
+    for line in result.lines:
+        if is_saved:
+            yield f"{line}\n"
+        elif result.is_file:
+            yield "\t".join(map(printable, line.split("\t"))) + "\n"
+        else:
+            yield f"{printable(line)}\n"
 
 
 def _json_pieces(data: Any) -> Iterator[str]:

@@ -1,8 +1,9 @@
 """CSV files in which users' text stays text when a spreadsheet opens them."""
 
 import csv
+import io
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +44,16 @@ def csv_text(table: pd.DataFrame, **options: Any) -> str:
     if needs_double_quotes:
         options["quoting"] = csv.QUOTE_NONNUMERIC
     return safe.to_csv(index=False, lineterminator="\n", **options)
+
+
+def csv_line(cells: Iterable[Any], separator: str = ",") -> str:
+    """Return one row as `csv_text` writes it, without a line break. None becomes an empty cell."""
+    safe = [_quoted(cell) for cell in cells]
+    needs_double_quotes = any(map(_is_lost_without_double_quotes, safe))
+    line = io.StringIO()
+    quoting = csv.QUOTE_NONNUMERIC if needs_double_quotes else csv.QUOTE_MINIMAL
+    csv.writer(line, delimiter=separator, lineterminator="\n", quoting=quoting).writerow(safe)
+    return line.getvalue().removesuffix("\n")
 
 
 def find_header(text: str, is_header: Callable[[list[str]], bool]) -> tuple[int, str] | None:

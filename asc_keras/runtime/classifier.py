@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 
@@ -20,7 +21,7 @@ from asc_keras.runtime.bandwidth import note_narrow_sound
 from asc_keras.runtime.network import Network, Outputs
 from asc_keras.runtime.prediction import Prediction, Reason
 from asc_keras.runtime.segments import Segment, Smoother
-from asc_keras.runtime.shared_work import SharedWork
+from asc_keras.runtime.shared_work import SharedWork, suits_network, suits_windows
 from asc_keras.runtime.spans import SHORTEST_SECONDS, Span, span_bounds, spans, window_and_hop
 
 _NAME_OF_SAMPLES = "the audio"
@@ -290,7 +291,13 @@ class Classifier:
         return self._prediction(outputs, is_silent, bounds=(span.start, span.start + len(span.samples)))
 
     def _shared_work(self, length: int, hop: int) -> SharedWork | None:
-        return SharedWork.where_possible(self.network, length, hop) if self.share_work else None
+        if self.share_work and suits_windows(self.card, length, hop) and self._network_suits_shared_work:
+            return SharedWork(self.network, length, hop)
+        return None
+
+    @cached_property
+    def _network_suits_shared_work(self) -> bool:
+        return suits_network(self.network)
 
     def _shared_timeline(
         self, shared: SharedWork, windows: Iterator[Span], workers: Workers | None

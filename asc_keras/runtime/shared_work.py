@@ -8,7 +8,6 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, islice
-from typing import Self
 
 import numpy as np
 
@@ -19,6 +18,7 @@ from asc_keras.common.parallel import Workers, map_in_order
 from asc_keras.features import FrontEnd
 from asc_keras.features.front_end import FrameTiming
 from asc_keras.features.windows import window_starts
+from asc_keras.runtime.card import ModelCard
 from asc_keras.runtime.network import Network, Outputs
 from asc_keras.runtime.spans import Span
 
@@ -49,6 +49,30 @@ class Window:
     is_silent: bool
 
 
+def suits_windows(card: ModelCard, length: int, hop: int) -> bool:
+    """Return whether windows of `length` samples, one every `hop`, are better shared than answered one by one."""
+    is_of_suitable_length = card.samples <= length <= _LONGEST_WINDOW_SECONDS * card.front_end.sample_rate_hz
+    return is_of_suitable_length and hop <= _LONGEST_HOP_IN_WINDOWS * length
+
+
+def suits_network(network: Network) -> bool:
+    """Return whether a network gives about the same answers with shared work. If not, the reason is logged."""
+    if network.content is None or not network.card.may_share_work:
+        return False
+    try:
+        model = network.streamed_model
+    except streaming.NotStreamable as reason:
+        logger.info(f"each window is computed by itself, as {reason}")
+        return False
+    if model.window_frames < _LEAST_INPUT_IN_RECEPTIVE_FIELDS * model.receptive_frames:
+        logger.debug(
+            f"each window is computed by itself, as the layers see {model.receptive_frames} frames at once "
+            f"of an input of only {model.window_frames}"
+        )
+        return False
+    return True
+
+
 class SharedWork:
     """Answers windows of `length` samples, one every `hop` samples, with a network's streamed form."""
 
@@ -63,26 +87,6 @@ class SharedWork:
         frame_samples = self._timing.hop_samples
         first_frames = window_starts(1 + length // frame_samples, 1 + network.card.samples // frame_samples)
         self._input_offsets = [frame * frame_samples for frame in first_frames]
-
-    @classmethod
-    def where_possible(cls, network: Network, length: int, hop: int) -> Self | None:
-        """Return None if these windows are better answered one by one."""
-        card = network.card
-        is_of_suitable_length = card.samples <= length <= _LONGEST_WINDOW_SECONDS * card.front_end.sample_rate_hz
-        if not card.may_share_work or not is_of_suitable_length or hop > _LONGEST_HOP_IN_WINDOWS * length:
-            return None
-        try:
-            model = network.streamed_model
-        except streaming.NotStreamable as reason:
-            logger.debug(f"each window is computed by itself, as {reason}")
-            return None
-        if model.window_frames < _LEAST_INPUT_IN_RECEPTIVE_FIELDS * model.receptive_frames:
-            logger.debug(
-                f"each window is computed by itself, as the layers see {model.receptive_frames} frames at once "
-                f"of an input of only {model.window_frames}"
-            )
-            return None
-        return cls(network, length, hop)
 
     def answers(self, spans: Iterable[Span], workers: Workers | None) -> Iterator[tuple[Window, Outputs]]:
         """Yield the outputs for each of one recording's spans.
