@@ -24,8 +24,6 @@ from asc_keras.runtime.spans import Span
 
 _LONGEST_HOP_IN_WINDOWS = 0.75  # With less overlap, nothing is gained.
 _LONGEST_WINDOW_SECONDS = 120  # A window's rows are kept in memory.
-# A model that sees the padding from much of its input has learnt to rely on it, and would answer differently.
-_LEAST_INPUT_IN_RECEPTIVE_FIELDS = 4
 
 # A file is cut into parts for the cores. Each part hears its first window anew, so it must be much longer than that.
 _PART_IN_WINDOWS = 8
@@ -64,7 +62,7 @@ def suits_network(network: Network) -> bool:
     except streaming.NotStreamable as reason:
         logger.info(f"each window is computed by itself, as {reason}")
         return False
-    if model.window_frames < _LEAST_INPUT_IN_RECEPTIVE_FIELDS * model.receptive_frames:
+    if model.relies_on_padding:
         logger.debug(
             f"each window is computed by itself, as the layers see {model.receptive_frames} frames at once "
             f"of an input of only {model.window_frames}"

@@ -215,4 +215,4 @@ def _work_out_timing(stage: Stage) -> None:
         rows.frames_after = after
     for tap in stage.inputs:
         rows_meanwhile = (after - tap.source.frames_after) // tap.frames_per_row
-        tap.capacity = max(tap.padding_before + 1 + rows_meanwhile, tap.padding_before + 1)
+        tap.capacity = tap.padding_before + 1 + max(rows_meanwhile, 0)

@@ -17,6 +17,8 @@ from asc_keras.tflite.building import index_constant
 
 PoolKind = Literal["mean", "sum", "max", "min", "first", "last"]
 
+_LEAST_WINDOW_IN_RECEPTIVE_FIELDS = 4
+
 
 class NotStreamable(InputError):
     """A model cannot run on a stream. The message names the layer that prevents it."""
@@ -160,3 +162,8 @@ class StreamedModel:
     def receptive_frames(self) -> int:
         """The most frames that one pooled row depends on."""
         return max(pool.source.frames_before + 1 + pool.source.frames_after for pool in self.pools)
+
+    @property
+    def relies_on_padding(self) -> bool:
+        """Whether so much of a window sees its padding that the model may answer differently on a stream."""
+        return self.window_frames < _LEAST_WINDOW_IN_RECEPTIVE_FIELDS * self.receptive_frames

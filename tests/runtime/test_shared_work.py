@@ -1,0 +1,120 @@
+import json
+import tracemalloc
+from dataclasses import replace
+
+import keras
+import numpy as np
+import pytest
+from helpers import tone, write_wav
+
+from asc_keras import Classifier, audio, streaming, tflite
+from asc_keras.export import to_tflite
+from asc_keras.features import LogMel
+from asc_keras.runtime import Network
+from asc_keras.runtime.card import ENTRY
+
+RATE = 8000
+FRONT_END = LogMel(sample_rate_hz=RATE, fft_samples=256, hop_samples=96, bands=12, scaling="fixed", pre_emphasis=0.5)
+
+
+@pytest.fixture(scope="module")
+def network():
+    keras.utils.set_random_seed(0)
+    layers = [keras.layers.Conv2D(4, 3, 2, "same", activation="relu") for _ in range(2)]
+    head = [keras.layers.GlobalAveragePooling2D(), keras.layers.Rescaling(8.0), keras.layers.Dense(3, "softmax")]
+    return keras.Sequential([keras.Input(FRONT_END.input_shape(1)), *layers, *head])
+
+
+def export(network, path, **options):
+    return to_tflite(network, path, labels=list("abc"), front_end=FRONT_END, seconds=1, **options).path
+
+
+@pytest.fixture(scope="module")
+def model(network, tmp_path_factory):
+    return export(network, tmp_path_factory.mktemp("shared") / "model.tflite")
+
+
+@pytest.fixture(scope="module")
+def recording(tmp_path_factory):
+    parts = [tone(hz, 2.3, RATE, seed=hz) * min(hz, 1) for hz in (300, 2000, 0, 900, 3000) * 2]
+    return write_wav(tmp_path_factory.mktemp("shared") / "long.wav", np.concatenate(parts), RATE)
+
+
+def probabilities(timeline):
+    return np.array([list(window.probabilities.values()) for window in timeline])
+
+
+@pytest.mark.parametrize(("window", "hop"), [(None, 0.25), (2.5, 0.7)])
+def test_shared_windows_are_close_to_windows_by_themselves(model, recording, window, hop):
+    shared = list(Classifier(model).timeline(recording, window, hop))
+    exact = list(Classifier(model, share_work=False).timeline(recording, window, hop))
+    assert [(row.start, row.end, row.reason) for row in shared] == [(row.start, row.end, row.reason) for row in exact]
+    assert 0 < np.abs(probabilities(shared) - probabilities(exact)).mean() < 0.015
+    assert probabilities(exact).std(axis=0).max() > 0.1
+
+
+@pytest.mark.parametrize(("hop", "seconds"), [(0.3, 23), (0.01, 2)])
+def test_a_file_on_several_cores_gives_what_a_stream_gives(model, recording, tmp_path, monkeypatch, hop, seconds):
+    monkeypatch.setattr("asc_keras.runtime.shared_work.usable_cores", lambda: 2)
+    sound = audio.load(recording, RATE)[: seconds * RATE]
+    from_file = list(Classifier(model).timeline(write_wav(tmp_path / "a.wav", sound, RATE), hop=hop))
+    live = list(Classifier(model).stream(np.array_split(sound, 77), RATE, hop=hop))
+    np.testing.assert_allclose(probabilities(from_file), probabilities(live), atol=1e-5)
+
+
+def test_the_first_window_is_answered_when_it_is_full_and_as_predict_does(model):
+    sound = tone(500, 3, RATE)
+    chunks = iter(sound.reshape(6, -1))
+    first = next(Classifier(model).stream(chunks, RATE, hop=0.5))
+    assert len(list(chunks)) == 4
+    assert first.probabilities == pytest.approx(Classifier(model).predict(sound[:RATE], RATE).probabilities, abs=1e-5)
+    (short,) = Classifier(model).stream([sound[:3000]], RATE, hop=0.5)
+    assert short.probabilities == Classifier(model).predict(sound[:3000], RATE).probabilities
+
+
+def test_a_waveform_file_shares_work_too(network, model, recording, tmp_path):
+    waveform = Classifier(export(network, tmp_path / "a.tflite", input="waveform"))
+    expected = probabilities(Classifier(model).timeline(recording, hop=0.5))
+    np.testing.assert_allclose(probabilities(waveform.timeline(recording, hop=0.5)), expected, atol=1e-5)
+
+
+def test_a_file_of_the_first_release_and_the_exact_flag_keep_each_window_by_itself(cli, model, recording, tmp_path):
+    graph = tflite.parse(model.read_bytes())
+    card = json.loads(graph.metadata[ENTRY])
+    graph.metadata[ENTRY] = json.dumps({key: value for key, value in card.items() if key != "share"}).encode()
+    (tmp_path / "old.tflite").write_bytes(tflite.serialize(graph))
+    sound = audio.load(recording, RATE)
+    expected = Classifier(model).predict(sound[2 * RATE : 3 * RATE], RATE).probabilities
+    for arguments in ([tmp_path / "old.tflite", recording], [model, recording, "--exact"]):
+        assert json.loads(cli("predict", *arguments, "--hop", 0.5, "--json")[1])[4]["probabilities"] == expected
+    assert json.loads(cli("predict", model, recording, "--hop", 0.5, "--json")[1])[4]["probabilities"] != expected
+
+
+def test_a_front_end_that_is_not_local_falls_back_on_windows(model, recording):
+    network = Network.open(model)
+    by_peak = replace(network, card=replace(network.card, front_end=FRONT_END.model_copy(update={"scaling": "peak"})))
+    timelines = [list(Classifier(by_peak, share_work=share).timeline(recording, hop=0.7)) for share in (True, False)]
+    assert timelines[0] == timelines[1]
+    with pytest.raises(streaming.NotStreamable, match="LogMel front end"):
+        Classifier(by_peak).streamed()
+
+
+def test_the_streamed_form_of_a_classifier_scores_clips(model):
+    classifier, sound = Classifier(model), tone(500, 2.5, RATE)
+    windowed, streamed = classifier.predict(sound, RATE), classifier.streamed().predict(sound, RATE)
+    assert streamed.probabilities != windowed.probabilities
+    assert streamed.probabilities == pytest.approx(windowed.probabilities, abs=0.03)
+
+
+def test_a_streams_memory_does_not_follow_its_length(model):
+    def peak(seconds):
+        tracemalloc.start()
+        for _ in classifier.stream([chunk] * seconds, RATE, hop=0.75):
+            pass
+        size = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return size
+
+    classifier, chunk = Classifier(model), tone(500, 1, RATE)
+    peak(3)
+    assert peak(200) < peak(20) + 30_000  # The pooled rows of the seconds between them are 60,000 bytes.
