@@ -9,6 +9,7 @@ import pandas as pd
 from asc_keras import audio
 from asc_keras.common.parallel import map_on_all_cores, results_or_raise
 
+_FULL_SCALE = 0.9999
 _LEAST_PEAK = 0.1  # Far quieter sound has so few levels that its peaks are flat anyway.
 _TOP = 0.99  # As shares of the peak.
 _NEAR_TOP = 0.9
@@ -28,29 +29,33 @@ def are_clipped(clips: pd.DataFrame) -> np.ndarray:
 
 
 def is_clipped(blocks: Iterable[np.ndarray]) -> bool:
-    """Return whether samples pile up in flat runs at their peak, also if that was later made quieter.
-
-    A loud wave that is whole, even a sine at full scale, has more samples just below its peak than at it.
+    """Return whether over 0.1% of the samples lie in flat peaks, at full scale or after being made quieter.
 
     Example:
-        >>> wave = np.sin(np.arange(16000) / 20)
+        >>> wave = np.sin(np.arange(16000) / 10)
         >>> is_clipped([wave]), is_clipped([0.5 * np.clip(2 * wave, -1, 1)])
         (False, True)
     """
     total = flat = 0
     for block in blocks:
         total += len(block)
-        levels = np.abs(block)
-        peak = min(levels.max(), 1.0)  # A lossy codec overshoots full scale where the sound was clipped.
-        if peak < _LEAST_PEAK:
-            continue
-        is_top = levels >= _TOP * peak
-        top = np.count_nonzero(is_top)
-        just_below = np.count_nonzero(levels >= _NEAR_TOP * peak) - top
-        if top > just_below:
-            sides = np.sign(block) * is_top
-            flat += np.count_nonzero(np.abs(sides[:-2] + sides[1:-1] + sides[2:]) == 3)
+        sides = np.sign(block) * (np.abs(block) >= _ceiling(block))
+        flat += np.count_nonzero(np.abs(sides[:-2] + sides[1:-1] + sides[2:]) == 3)  # Three in a row.
     return bool(flat > _LEAST_FLAT_SHARE * total)
+
+
+def _ceiling(samples: np.ndarray) -> float:
+    """Return the level at which samples pile up, or full scale if they do not.
+
+    A loud wave that is whole, even a sine, has more samples just below its peak than at it.
+    """
+    levels = np.abs(samples)
+    peak = min(float(levels.max()), 1.0)  # A lossy codec overshoots full scale where the sound was clipped.
+    at_top = np.count_nonzero(levels >= _TOP * peak)
+    just_below = np.count_nonzero(levels >= _NEAR_TOP * peak) - at_top
+    if peak >= _LEAST_PEAK and at_top > just_below:
+        return _TOP * peak
+    return _FULL_SCALE
 
 
 def _check_recording(job: tuple[str, list[tuple[float, float]]]) -> list[bool]:

@@ -13,7 +13,7 @@ from asc_keras.common.messages import logger
 from asc_keras.common.parallel import map_in_order, map_on_all_cores
 from asc_keras.common.progress import progress_bar
 from asc_keras.features import LogMel
-from asc_keras.features.windows import Frames, looped, window_starts
+from asc_keras.features.windows import Frames, looped
 from asc_keras.probing.heads import Standardizer
 from asc_keras.probing.listener import Listener, decoded
 from asc_keras.store import ClipSet
@@ -106,8 +106,9 @@ def _classes_by_turns(labels: pd.Series) -> np.ndarray:
 
 
 def _views_of_clip(frames: Frames, window_frames: int, listener: Listener | None) -> _Views:
-    starts = window_starts(len(frames), window_frames)
-    starts = starts[:: math.ceil(len(starts) / _MOST_WINDOWS)]
+    count = math.ceil(len(frames) / window_frames - 0.1)  # A few frames more are not worth another window.
+    last_start = max(len(frames) - window_frames, 0)
+    starts = np.linspace(0, last_start, min(max(count, 1), _MOST_WINDOWS), dtype=int).tolist()
     by_window = [_views_of_window(looped(frames, start, window_frames), listener) for start in starts]
     return [np.mean(view, axis=0, dtype=np.float32) for view in zip(*by_window, strict=True)]
 

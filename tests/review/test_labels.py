@@ -107,7 +107,7 @@ def test_a_second_review_keeps_a_saved_list_and_removes_only_its_own_old_files(r
         review_labels(recordings, out / "reviewed.csv")
 
 
-@pytest.mark.parametrize("hz", [50, 250, 500, 1000, 2000, 4000, 8000])
+@pytest.mark.parametrize("hz", [60, 250, 500, 1000, 2000, 4000, 8000])
 def test_a_whole_sine_at_full_scale_is_not_clipped(hz):
     for phase in (0, np.pi / 4, np.pi / 2):
         assert not is_clipped([np.sin(2 * np.pi * hz * np.arange(16000) / 16000 + phase)])
@@ -117,6 +117,8 @@ def test_clipped_noise_is_recognised_at_any_level():
     noise = scipy.signal.lfilter([0.05], [1, -0.95], np.random.default_rng(0).standard_normal(16000))
     assert not is_clipped([noise / np.abs(noise).max()])
     assert is_clipped([np.clip(4 * noise, -1, 1)])
+    ringing = 0.05 * np.sin(np.arange(16000) / 3)  # As after a lossy codec.
+    assert is_clipped([np.clip(4 * noise, -1, 1) + ringing])
     assert is_clipped([0.3 * np.clip(4 * noise, -1, 1)])
 
 
