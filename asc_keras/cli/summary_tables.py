@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import asc_keras
+from asc_keras.cli.next_steps import closing_lines
 from asc_keras.cli.score_tables import scores_text
 from asc_keras.common.messages import logger
 from asc_keras.common.text import table
@@ -26,15 +27,15 @@ def summary_text(summary: Mapping[str, Any]) -> list[str]:
     return [*table(rows), "", heading, "", *scores_text(summary["pooled"])]
 
 
-def sweep_text(folder: "Run") -> list[str]:
-    """Return the comparison of a finished sweep's combinations, and what was chosen."""
-    from asc_keras.runs.summary import read_sweep_summary
+def sweep_text(folder: "Run", plugins: Sequence[str]) -> list[str]:
+    """Return the comparison of a finished sweep's combinations, and what to do with the chosen one, if any."""
+    from asc_keras.runs.summary import chosen_run, read_sweep_summary
 
     sweep = read_sweep_summary(folder) or {}
-    lines = comparison_text(asc_keras.experiment.compare([folder]))
+    lines = [*comparison_text(asc_keras.experiment.compare([folder])), "", f"The sweep's report is {folder.report}"]
     if sweep["chosen"] is None:
-        lines.append(sweep["reason"])
-    return [*lines, "", f"The sweep's report is {folder.report}"]
+        return [*lines, sweep["reason"]]
+    return [*lines, sweep["reason"], *closing_lines(chosen_run(folder), plugins=plugins)]
 
 
 def comparison_text(systems: Sequence[Mapping[str, Any]], format: "Format" = "text") -> list[str]:

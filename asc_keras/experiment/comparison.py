@@ -106,7 +106,7 @@ def compare(runs: Sequence[PathLike], *, plot: PathLike | None = None) -> list[S
     else:
         logger.warning("these runs were tested on different clips or labels, so their scores are not comparable")
     if plot:
-        from asc_keras.evaluation.plots import accuracy_against_cost
+        from asc_keras.evaluation.comparing.plot import accuracy_against_cost
 
         with atomic_write(picture_path(plot)) as temporary:
             accuracy_against_cost([dict(system) for system in systems]).savefig(temporary, dpi=120)

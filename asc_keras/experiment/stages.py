@@ -75,16 +75,17 @@ def run(
     given = _with_arguments(overrides, data, None if fold == "all" else fold, final)
     repeats = Repeats(_run_one, all_folds=fold == "all", seeds=seeds, jobs=jobs, callbacks=callbacks)
     with without_repeats():
-        if sweep:
+        # In a sweep's folder, the experiment that counts is the chosen combination's own.
+        added = final_of_scored_run(None if sweep and out else experiment, given, out)
+        if sweep and not added:
             finished = run_sweep(experiment, given, out, sweep, repeats)
         else:
-            added = final_of_scored_run(experiment, given, out)
             chosen = added or choose_experiment(experiment, given, out=out, will_train=True)
+            finished = chosen.folder
             if repeats.has_summary and not added:
                 run_repeats(chosen, repeats)
             else:
-                _run_one(chosen.settings, chosen.folder, recipe_name=chosen.recipe_name, callbacks=callbacks)
-            finished = chosen.folder
+                _run_one(chosen.settings, finished, recipe_name=chosen.recipe_name, callbacks=callbacks)
         if with_sound:
             write_reports_with_sound(finished)
     return finished

@@ -69,7 +69,7 @@ def _result_of(finished: "Run", plugins: list[str]) -> Result:
         return Result({"run": None}, [])  # This is one of several hosts, and the chief has the results.
     scores = finished.scores or {}
     if "sweep" in scores:
-        return Result({"run": str(finished.path), **scores}, sweep_text(finished))
+        return Result({"run": str(finished.path), **scores}, sweep_text(finished, plugins))
     data = {"run": str(finished.path), **closing_data(finished), **scores}
     closing = closing_lines(finished, plugins=plugins)
     if "runs" in scores:

@@ -68,20 +68,30 @@ def _check_run(planned: PlannedRun) -> Needs:
 
     # Only now is TensorFlow loaded, so that a mistake in the data is reported at once.
     from asc_keras.experiment.prepare import prepare
-    from asc_keras.recipe import build_batches, build_recipe, unlabelled_clips
+    from asc_keras.recipe import build_batches
     from asc_keras.training import keeping_random_state
 
     with keeping_random_state():
         job = prepare(planned.settings, table, front_end, planned.run)
         if not len(job.clips.side("test")):
             raise lacks_test_clips(job.settings)
-        clips = job.clips.side("train")
-        batches = build_batches(job.settings, clips, job.card)
+        batches = build_batches(job.settings, job.clips.side("train"), job.card)
         if not planned.run.keras_model.exists():
-            unlabelled = unlabelled_clips(job.settings, job.clips)
-            build_recipe(job.settings, clips, job.card, batches, job.lineage, job.hardware, None, unlabelled)
-            _fill_caches(job)
+            _check_training(job, batches)
+        _fill_caches(job)
         return Needs(_memory_bytes(job, batches), _reason_to_stay(job))
+
+
+def _check_training(job: "Job", batches: "TrainingBatches") -> None:
+    """Build all that the run would train with, which tries its model, its budget, its teachers and its callbacks."""
+    from asc_keras.experiment.train import _check_test_clips_are_unseen
+    from asc_keras.recipe import build_recipe, unlabelled_clips
+    from asc_keras.training.hooks.hook_list import check_callbacks
+
+    _check_test_clips_are_unseen(job)
+    clips, unlabelled = job.clips.side("train"), unlabelled_clips(job.settings, job.clips)
+    recipe = build_recipe(job.settings, clips, job.card, batches, job.lineage, job.hardware, None, unlabelled)
+    check_callbacks(recipe.hooks, has_validation=len(job.clips.side("validation")) > 0)
 
 
 def _fill_caches(job: "Job") -> None:

@@ -58,7 +58,8 @@ class SideBySide:
         """Return once every run has finished, failed a check or been handed back."""
         threads = "one thread" if self._sharing.threads == 1 else f"{self._sharing.threads} threads"
         at_once = min(self._sharing.allowed(self._total), self._total)
-        logger.info(f"runs to train: {self._total:,}, {at_once} at a time, each in a process with {threads}")
+        runs = "one run" if self._total == 1 else f"{self._total:,} runs, {at_once} at a time, each"
+        logger.info(f"training {runs} in a process with {threads}")
         try:
             while self._waiting or self._running:
                 self._hand_out_runs()

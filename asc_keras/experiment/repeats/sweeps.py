@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from asc_keras.common.errors import CheckFailed, InputError, argument, error_context
 from asc_keras.common.files import PathLike
+from asc_keras.common.messages import logger
 from asc_keras.config import Experiment, load_experiment
 from asc_keras.config.differences import differences
 from asc_keras.config.loading import Overrides
@@ -91,11 +92,11 @@ def _choose_base(
     experiment: PathLike | Experiment | None, overrides: Overrides, out: PathLike | None, first: Values
 ) -> ChosenExperiment:
     """Return the experiment that the values change: the one named, that of the folder's sweep, or the default."""
-    earlier = _earlier_sweep(Run(out)) if experiment is None and out is not None else None
-    if earlier is not None and out is not None:
-        return ChosenExperiment(load_experiment(earlier.settings, overrides), earlier.recipe, Run(out))
     if out is not None:
-        check_folder_for_sweep(Run(out))
+        check_folder_for_sweep(Run(out))  # Before a run in it could be taken for one to resume.
+        earlier = _earlier_sweep(Run(out))
+        if earlier is not None and experiment is None:
+            return ChosenExperiment(load_experiment(earlier.settings, overrides), earlier.recipe, Run(out))
     # The default experiment depends on the data, which may itself be swept.
     about_data = {key: first[key] for key in ("data", "training.start_from") if key in first}
     chosen = choose_experiment(experiment, {**overrides, **about_data}, out=out, will_train=True)
@@ -132,8 +133,12 @@ def _with_earlier_combinations(
     combinations = {}
     for name, values in earlier_combinations.items():
         is_asked_again = new.pop(identity(values), None) is not None
-        if is_asked_again or Run(base.folder.path / name).report.exists():
+        runs = _runs_with_work(base.folder, name)
+        is_finished = bool(runs) and all(run.report.exists() for run in runs)
+        if is_asked_again or is_finished:
             combinations[name] = values
+        else:
+            logger.info(f"{name} is unfinished and not asked for again, so the sweep leaves it out")
     return combinations | {folder_name(values): values for values in new.values()}
 
 
@@ -149,8 +154,12 @@ def _earlier_sweep(folder: Run) -> _Record | None:
         raise stored_files.damaged(path, stored_files.RESTORE) from None
     if any(name != folder_name(values) for name, values in record.combinations.items()):
         raise stored_files.damaged(path, stored_files.RESTORE)
-    runs = [Run(folder.path / name) for name in record.combinations]
-    return record if any(run.holds_work or inner_runs(run) for run in runs) else None
+    return record if any(_runs_with_work(folder, name) for name in record.combinations) else None
+
+
+def _runs_with_work(folder: Run, combination: str) -> list[Run]:
+    run = Run(folder.path / combination)
+    return [run] if run.holds_work else inner_runs(run)
 
 
 def _as_text(values: Values) -> str:

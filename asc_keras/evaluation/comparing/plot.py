@@ -36,13 +36,8 @@ def accuracy_against_cost(systems: Sequence[dict]) -> Figure:
         axes.xaxis.set_major_formatter(EngFormatter())
         axes.yaxis.set_major_formatter(PercentFormatter(1))
         axes.grid(alpha=0.25)
+        axes.spines[["top", "right"]].set_visible(False)
     figure.axes[0].set_ylabel("macro accuracy")
     for text in figure.legend(loc="outside right upper", frameon=False).get_texts():
         text.set_parse_math(False)
-    return _without_frame(figure)
-
-
-def _without_frame(figure: Figure) -> Figure:
-    for axes in figure.axes:
-        axes.spines[["top", "right"]].set_visible(False)
     return figure
