@@ -23,42 +23,49 @@ _FEW_POSITIONS = 256  # In a map as small as this, a peak is no outlier but the 
 
 def calibrated(graph: Graph, examples: Sequence[Arrays]) -> Graph:
     """Return an int8 copy of the graph, with the ranges that keep its outputs on the examples nearest to float."""
-    peaks = _measure_peaks(graph, examples)
-    float_outputs = _outputs(graph, examples)
+    peaks, float_outputs = _run_in_float(graph, examples)
     candidates = []
+    errors: list[float] = []
     for share in _SHARES_COVERED:
         # The ranges are copied with the graph, because their keys are its tensors. ABSENT must stay one object.
         candidate, ranges = deepcopy((graph, _ranges(peaks, share)), memo={id(ABSENT): ABSENT})
         quantize(candidate, ranges)
         candidates.append(candidate)
-    return min(candidates, key=lambda candidate: _squared_error(_outputs(candidate, examples), float_outputs))
+        errors.append(_squared_error(candidate, examples, float_outputs, give_up_at=min(errors, default=math.inf)))
+    return candidates[errors.index(min(errors))]
 
 
-def _outputs(graph: Graph, examples: Sequence[Arrays]) -> list[np.ndarray]:
-    """Return each output of the graph for all the examples, stacked along a first axis."""
+def _squared_error(graph: Graph, examples: Sequence[Arrays], float_outputs: list[Arrays], give_up_at: float) -> float:
+    """Return how far the graph's outputs are from float, or stop early with a sum that is over `give_up_at`."""
+    # Each output is measured against its own size, so that a large one does not drown out the probabilities.
+    sizes = [max(np.abs(values).max(), 1) for values in zip(*float_outputs, strict=True)]
     interpreter = tflite.Interpreter(tflite.serialize(graph))
-    by_example = list(map_in_order(interpreter.run, examples))
-    return [np.array(values, float) for values in zip(*by_example, strict=True)]
-
-
-def _squared_error(outputs: list[np.ndarray], float_outputs: list[np.ndarray]) -> float:
-    """Measure each output against its own size, so that a large one does not drown out the probabilities."""
     error = 0.0
-    for output, wanted in zip(outputs, float_outputs, strict=True):
-        size = max(np.abs(wanted).max(), 1)
-        error += np.square((output - wanted) / size).sum()
+    for outputs, wanted_outputs in zip(map_in_order(interpreter.run, examples), float_outputs, strict=True):
+        for output, wanted, size in zip(outputs, wanted_outputs, sizes, strict=True):
+            error += np.square((output - wanted) / size).sum()
+        if error > give_up_at:
+            break
     return error
 
 
-def _measure_peaks(graph: Graph, examples: Sequence[Arrays]) -> Peaks:
+def _run_in_float(graph: Graph, examples: Sequence[Arrays]) -> tuple[Peaks, list[Arrays]]:
+    """Return the peaks of the inputs and activations, and the graph's outputs for each example."""
     results = [tensor for operator in graph.operators for tensor in operator.outputs]
     activations = [tensor for tensor in results if tensor.dtype == np.float32 and tensor.shape]
-    interpreter = tflite.Interpreter(tflite.serialize(replace(graph, outputs=activations)))
-    peaks: dict[Tensor, list[np.ndarray]] = {tensor: [] for tensor in (*graph.inputs, *activations)}
-    for inputs in examples:
-        for tensor, values in zip(peaks, [*inputs, *interpreter.run(inputs)], strict=True):
-            peaks[tensor].append(_peaks_by_channel(values))
-    return {tensor: np.array(by_example, float) for tensor, by_example in peaks.items()}
+    measured = [*graph.inputs, *activations]
+    read = list(dict.fromkeys([*activations, *graph.outputs]))
+    interpreter = tflite.Interpreter(tflite.serialize(replace(graph, outputs=read)))
+
+    def run(inputs: Arrays) -> tuple[Arrays, Arrays]:
+        values = dict(zip([*graph.inputs, *read], [*inputs, *interpreter.run(inputs)], strict=True))
+        outputs = [values[tensor].astype(float) for tensor in graph.outputs]
+        return [_peaks_by_channel(values[tensor]) for tensor in measured], outputs
+
+    by_example = list(map_in_order(run, examples))
+    by_tensor = zip(*(peaks for peaks, _ in by_example), strict=True)
+    peaks = {tensor: np.array(values, float) for tensor, values in zip(measured, by_tensor, strict=True)}
+    return peaks, [outputs for _, outputs in by_example]
 
 
 def _peaks_by_channel(values: np.ndarray) -> np.ndarray:
