@@ -13,7 +13,7 @@ from asc_keras.common.errors import CheckFailed, InputError, argument, error_con
 from asc_keras.common.files import PathLike, atomic_write, write_text
 from asc_keras.common.messages import logger
 from asc_keras.deploy.micro import c_text
-from asc_keras.deploy.micro.memory import Ram, newest_row_offsets
+from asc_keras.deploy.micro.memory import Ram, newest_row_offsets, newest_rows_bytes
 from asc_keras.deploy.micro.operators import is_int8, registrations
 from asc_keras.deploy.micro.plan import Plan
 from asc_keras.deploy.micro.planning import plan_for, plan_for_whole_windows
@@ -172,6 +172,7 @@ def _sources(plan: Plan, card: ModelCard, verified: Verified, *, has_recordings:
         "has_recordings": has_recordings,
         "has_familiarity": card.familiarity_threshold is not None,
         "hop_seconds": f"{plan.hop_seconds:.3g}",
+        "newest_rows_bytes": newest_rows_bytes(plan),
         "newest_offsets": newest_row_offsets(plan),
         "registrations": registrations(stage.graph for stage in plan.stages),
     }

@@ -18,12 +18,20 @@ from asc_keras.tflite import Graph, Operator
 _ALIGNMENT = 16
 
 # What the runtime keeps for each of these, rounded up from what the `tflite-micro` package reports.
-_BYTES_FOR_MODEL = 768
+_BYTES_FOR_MODEL = 576
 _BYTES_FOR_TENSOR = 24
-_BYTES_FOR_INPUT_OR_OUTPUT = 144
-_BYTES_FOR_OPERATOR = 144
-_BYTES_FOR_CONVOLUTION = 224
+_BYTES_FOR_FLOAT_INPUT_OR_OUTPUT = 64
+_BYTES_FOR_INT8_INPUT_OR_OUTPUT = 112
 _BYTES_FOR_CHANNEL = 8
+_BYTES_FOR_OTHER_OPERATOR = 224
+_BYTES_FOR_OPERATOR = {
+    **dict.fromkeys(("MAXIMUM", "MINIMUM", "SQRT", "SQUARE"), 64),
+    **dict.fromkeys(("DEQUANTIZE", "QUANTIZE", "RSQRT"), 96),
+    **dict.fromkeys(("MUL", "RESHAPE"), 128),
+    **dict.fromkeys(("ADD", "MEAN", "REDUCE_MAX", "SUB", "SUM"), 144),
+    **dict.fromkeys(("CONCATENATION", "SOFTMAX"), 160),
+    **dict.fromkeys(("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED", "SQUARED_DIFFERENCE"), 192),
+}
 _BYTES_TO_PLAN_TENSOR = 96
 
 # The objects outside the arenas, on a 32-bit chip.
@@ -53,9 +61,9 @@ class Ram:
 
     Attributes:
         persistent_arena: The tables of the stages that stay set up.
-        shared_arena: What the stages and the front end take turns with.
+        shared_arena: What the stages and the front end take turns with. Its end holds the rows on their way from one
+            stage to the next.
         histories: The earlier rows that the stages read again.
-        newest_rows: The rows on their way from one stage to the next.
         pools: The partial results for each hop of the window.
         other: The front end's samples, the interpreters, the list of operators, the counters and the answer.
     """
@@ -63,14 +71,13 @@ class Ram:
     persistent_arena: int
     shared_arena: int
     histories: int
-    newest_rows: int
     pools: int
     other: int
 
     @property
     def total(self) -> int:
         """The sum of the parts."""
-        return self.persistent_arena + self.shared_arena + self.histories + self.newest_rows + self.pools + self.other
+        return self.persistent_arena + self.shared_arena + self.histories + self.pools + self.other
 
 
 class _Buffer(NamedTuple):
@@ -89,9 +96,12 @@ def estimate_ram(plan: Plan) -> Ram:
 def ram_with(plan: Plan, arenas: Sequence[Arena]) -> Ram:
     """Return a plan's RAM, given the arena of each stage."""
     persistent = 0
-    turns = [plan.front_end.work_bytes + plan.front_end.state_bytes]  # The self-test puts a front end there.
+    newest_rows = newest_rows_bytes(plan)
+    turns = [plan.front_end.work_bytes + plan.front_end.state_bytes + newest_rows]  # The self-test has a front end.
     for stage, arena in zip(plan.stages, arenas, strict=True):
         running = max(arena.tensors + _cmsis_scratch_bytes(stage.graph), _planning_bytes(stage.graph))
+        if stage.reads:  # When a head runs on pools alone, no row is on its way.
+            running += newest_rows
         if stage.is_resident:
             persistent += arena.tables
             turns.append(running)
@@ -99,12 +109,10 @@ def ram_with(plan: Plan, arenas: Sequence[Arena]) -> Ram:
             turns.append(arena.tables + running)
 
     blocks = [plan.histories[pool.history].values * pool.block_dtype.itemsize for pool in plan.pools]
-    newest_rows = _newest_rows(plan)
     return Ram(
         persistent_arena=_aligned(persistent),
         shared_arena=_aligned(max(turns)),
         histories=sum(_aligned(history.capacity * history.row_bytes) for history in plan.histories),
-        newest_rows=_extent(newest_rows),
         pools=sum(_aligned(plan.blocks * block) for block in blocks),
         other=_other_bytes(plan),
     )
@@ -113,10 +121,16 @@ def ram_with(plan: Plan, arenas: Sequence[Arena]) -> Ram:
 def estimate_arena(graph: Graph) -> Arena:
     """Return an upper estimate of the arena that the `tflite-micro` package reports for a graph."""
     tables = _BYTES_FOR_MODEL + _BYTES_FOR_TENSOR * len(graph.tensors())
-    tables += _BYTES_FOR_INPUT_OR_OUTPUT * (len(graph.inputs) + len(graph.outputs))
+    for tensor in (*graph.inputs, *graph.outputs):
+        tables += _BYTES_FOR_FLOAT_INPUT_OR_OUTPUT if tensor.quantization is None else _BYTES_FOR_INT8_INPUT_OR_OUTPUT
     tables += sum(map(_table_bytes, graph.operators))
     scratch = max(map(_scratch_bytes, graph.operators), default=0)
     return Arena(tables, _extent(_activations(graph)) + scratch)
+
+
+def newest_rows_bytes(plan: Plan) -> int:
+    """Return the size of the space that the histories' newest rows share."""
+    return _extent(_newest_rows(plan))
 
 
 def newest_row_offsets(plan: Plan) -> list[int]:
@@ -176,11 +190,10 @@ def _extent(buffers: list[_Buffer]) -> int:
 
 
 def _table_bytes(operator: Operator) -> int:
+    size = _BYTES_FOR_OPERATOR.get(operator.kind, _BYTES_FOR_OTHER_OPERATOR)
     if operator.kind in _CONVOLUTIONS:  # Each channel has a multiplier and a shift, even in float.
-        return _BYTES_FOR_CONVOLUTION + _BYTES_FOR_CHANNEL * _aligned(operator.outputs[0].shape[-1], 4)
-    if operator.kind in _REDUCTIONS:
-        return _BYTES_FOR_CONVOLUTION
-    return _BYTES_FOR_OPERATOR
+        size += _BYTES_FOR_CHANNEL * _aligned(operator.outputs[0].shape[-1], 4)
+    return size
 
 
 def _scratch_bytes(operator: Operator) -> int:

@@ -129,6 +129,11 @@ class Plan:
         return self.head.period * self.front_end.spec.hop_samples
 
     @property
+    def window_samples(self) -> int:
+        """The samples that an answer is about."""
+        return self.blocks * self.hop_samples
+
+    @property
     def hop_seconds(self) -> float:
         """The seconds from one answer to the next."""
         return self.hop_samples / self.front_end.spec.sample_rate_hz

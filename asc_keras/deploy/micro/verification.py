@@ -46,7 +46,9 @@ class Checks:
         self._plan = plan
         samples = plan.front_end.samples_for(plan.rows_for(plan.early_answers + 1))
         loud = list(recordings) or [made_up_sound(samples) / FULL_SCALE]
-        sounds = [_as_16_bits(np.resize(sound, samples)) for sound in (*loud, loud[0] * _QUIET_GAIN, np.zeros(1))]
+        # Each sound repeats once a window, so that a window holds all of it wherever it starts.
+        periods = [np.resize(sound, plan.window_samples) for sound in (*loud, loud[0] * _QUIET_GAIN, np.zeros(1))]
+        sounds = [_as_16_bits(np.resize(period, samples)) for period in periods]
         self._streams = [plan.front_end.features(sound) for sound in (*sounds, self_test_sound(plan))]
         simulation = Simulation(plan)
         self._answers = [simulation.answers(features)[-1] for features in self._streams]
