@@ -49,7 +49,7 @@ class ExportedForMicro:
         window_seconds, hop_seconds: How much sound an answer is about, and how often one comes.
         is_streamed: Whether it runs a row at a time. If not, it holds a whole window.
         checked_clips: How many real clips it was checked on, beside quiet and silent sound.
-        windowed_difference: How far its probabilities lay from the windowed file's on those sounds, on average.
+        windowed_difference: How far its probabilities lay from the windowed file's on those clips, on average.
         runtime_difference: The largest difference between its outputs in TensorFlow Lite Micro and in LiteRT. It is
             None if the `tflite-micro` package is not installed, and `ram_bytes` is then an upper estimate.
         scored_clips: How many test clips were scored. They are up to 100, from all over the test set.

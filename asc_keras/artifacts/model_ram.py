@@ -16,7 +16,7 @@ from asc_keras.deploy.micro.operators import is_int8
 from asc_keras.export import int8, passes
 from asc_keras.runtime import ModelCard
 from asc_keras.runtime.card import ENTRY
-from asc_keras.streaming.preparing import plain_graph
+from asc_keras.streaming import plain_graph
 
 if TYPE_CHECKING:
     import keras

@@ -89,10 +89,11 @@ def _checks_text(exported: "ExportedForMicro") -> list[str]:
         f"{exported.checked_clips} clips" if exported.checked_clips else f"a made-up sound (pass {argument('data')})"
     )
     windowed = f"{exported.windowed_difference:.2g} from the windowed model on average"
-    lines = [f"checked on {sound}, quiet sound and silence: {windowed}"]
+    lines = [f"on {sound}: {windowed}"]
     if exported.runtime_difference is None:
         remedy = "install asc-keras[micro] to check it in TensorFlow Lite Micro"
-        lines.append(f"that was in LiteRT alone, so the RAM is an upper estimate; {remedy}")
+        lines.append(f"checked in LiteRT alone, so the RAM is an upper estimate; {remedy}")
     else:
-        lines.append(f"in TensorFlow Lite Micro: within {exported.runtime_difference:.2g} of LiteRT")
+        closeness = f"within {exported.runtime_difference:.2g} of LiteRT"
+        lines.append(f"in TensorFlow Lite Micro, also on quiet sound and silence: {closeness}")
     return lines

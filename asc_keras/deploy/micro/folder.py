@@ -13,11 +13,13 @@ from asc_keras.common.errors import CheckFailed, InputError, argument, error_con
 from asc_keras.common.files import PathLike, atomic_write, write_text
 from asc_keras.common.messages import logger
 from asc_keras.deploy.micro import c_text
+from asc_keras.deploy.micro.front_end import FULL_SCALE
 from asc_keras.deploy.micro.memory import Ram, newest_row_offsets, newest_rows_bytes
 from asc_keras.deploy.micro.operators import is_int8, registrations
 from asc_keras.deploy.micro.plan import Plan
-from asc_keras.deploy.micro.planning import plan_for, plan_for_whole_windows
-from asc_keras.deploy.micro.verification import Checks, Verified, is_rounding
+from asc_keras.deploy.micro.planning import plan_for
+from asc_keras.deploy.micro.self_test import made_up_sound
+from asc_keras.deploy.micro.verification import Verified, difference_from_windows, verify
 from asc_keras.runtime.card import ENTRY, ModelCard
 
 _TEMPLATES = Path(__file__).with_name("templates")
@@ -37,6 +39,7 @@ _TEXT_FILES = (
 )
 _MODEL_PATTERNS = ("stage_[0-9]*.tflite", "head.tflite")
 _MARK = "Written by asc-keras"
+_DOUBTFUL_DIFFERENCE = 0.15
 
 
 @dataclass(frozen=True)
@@ -47,8 +50,8 @@ class MicroFolder:
         path: The folder.
         plan: How the model runs there.
         ram: Its static RAM, part by part.
-        windowed_difference: The mean, over the sounds of the check, of the largest difference between one of its
-            probabilities and the windowed model's.
+        windowed_difference: The largest difference between one of its probabilities and the windowed model's, as a
+            mean over the recordings.
         runtime_difference: The largest difference between its outputs in TensorFlow Lite Micro and in LiteRT. It is
             None if the `tflite-micro` package is not installed, and the arenas are then upper estimates.
     """
@@ -94,15 +97,10 @@ def write_micro_folder(
             raise InputError("is not in int8; export its run folder or its .keras file, which can be quantised")
 
     plan = plan_for(graph, card, hop)
-    checks = Checks(plan, recordings)
-    differences = checks.differences_from_windows(graph)
-    if plan.why_not_streamed is None and not is_rounding(differences):
-        reason = f"on a stream its probabilities differ from those of its window by {differences.mean():.2f} on average"
-        plan = plan_for_whole_windows(graph, card, hop, reason)
-        checks = Checks(plan, recordings)
-        differences = checks.differences_from_windows(graph)
+    sounds = list(recordings) or [made_up_sound(plan.window_samples) / FULL_SCALE]
+    difference = difference_from_windows(plan, graph, sounds)
     try:
-        verified = checks.in_makers_runtime()
+        verified = verify(plan, sounds)
         _check_ram(verified.ram, plan, max_ram_bytes)
     except CheckFailed as error:
         raise CheckFailed(f"{out}: not written, as {error}") from None
@@ -113,7 +111,12 @@ def write_micro_folder(
             f"{out}: holds a whole window at once, and so needs {verified.ram.total:,} B of RAM, because "
             f"{plan.why_not_streamed}; the model of the experiment pretrained needs far less"
         )
-    return MicroFolder(out, plan, verified.ram, float(differences.mean()), verified.runtime_difference)
+    if len(recordings) > 0 and difference > _DOUBTFUL_DIFFERENCE:
+        logger.warning(
+            f"{out}: its probabilities lie {difference:.2f} from the windowed model's on average, since a stream has "
+            "no padded edges; compare their accuracies, and if the stream's is lower, train on longer clips"
+        )
+    return MicroFolder(out, plan, verified.ram, difference, verified.runtime_difference)
 
 
 def check_folder(out: PathLike) -> None:

@@ -10,7 +10,6 @@ from asc_keras.deploy.micro.front_end import FrontEndInC
 from asc_keras.deploy.micro.operators import check_operators
 from asc_keras.deploy.micro.plan import History, Plan, Pool, Read, Stage
 from asc_keras.runtime import ModelCard
-from asc_keras.streaming.preparing import plain_graph
 from asc_keras.tflite import Graph, Operator, Tensor
 from asc_keras.tflite.building import index_constant, stored_zero
 
@@ -27,7 +26,8 @@ _POOL_KINDS = {"mean": "mean", "sum": "mean", "max": "maximum", "min": "minimum"
 def plan_for(graph: Graph, card: ModelCard, hop: float | None = None) -> Plan:
     """Work out how a model runs on a microcontroller.
 
-    It runs a row at a time if its layers are local in time, and otherwise takes each window whole.
+    It runs a row at a time if its layers are local in time and see a small part of the window at once. Otherwise it
+    takes each window whole.
 
     Args:
         graph: The model, in int8. A front end inside it is left out.
@@ -45,12 +45,10 @@ def plan_for(graph: Graph, card: ModelCard, hop: float | None = None) -> Plan:
         model = streaming.convert(graph)
     except streaming.NotStreamable as error:
         return planner.whole_windows(graph, str(error))
+    if model.window_frames < 4 * model.receptive_frames:
+        reason = f"its layers see {model.receptive_frames} frames at once of only {model.window_frames}, and so rely on their edges"
+        return planner.whole_windows(graph, reason)
     return planner.streamed(model)
-
-
-def plan_for_whole_windows(graph: Graph, card: ModelCard, hop: float | None, reason: str) -> Plan:
-    """Return what `plan_for` does for a model that cannot stream. `reason` says why it is not to."""
-    return _Planner(card, hop).whole_windows(graph, reason)
 
 
 def check_hop(hop: float | None, card: ModelCard) -> None:
@@ -76,7 +74,7 @@ class _Planner:
         self._delays = [0]  # Row n of a history is made at the frame `delay + n * period`, if it needs no padding.
 
     def whole_windows(self, graph: Graph, reason: str) -> Plan:
-        network = plain_graph(graph)
+        network = streaming.plain_graph(graph)
         _, bands, frames, channels = network.inputs[0].shape
         rows = Tensor((1, frames, bands, channels))
         transpose = Operator("TRANSPOSE", [rows, index_constant([0, 2, 1, 3])], network.inputs)
