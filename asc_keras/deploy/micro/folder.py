@@ -3,42 +3,24 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-import asc_keras
 from asc_keras import tflite
 from asc_keras.common.errors import CheckFailed, InputError, argument, error_context
 from asc_keras.common.files import PathLike, atomic_write, write_text
 from asc_keras.common.messages import logger
-from asc_keras.deploy.micro import c_text
 from asc_keras.deploy.micro.front_end import FULL_SCALE
-from asc_keras.deploy.micro.memory import Ram, newest_row_offsets, newest_rows_bytes
-from asc_keras.deploy.micro.operators import is_int8, registrations
+from asc_keras.deploy.micro.memory import Ram
+from asc_keras.deploy.micro.operators import is_int8
 from asc_keras.deploy.micro.plan import Plan
 from asc_keras.deploy.micro.planning import plan_for
 from asc_keras.deploy.micro.self_test import made_up_sound
-from asc_keras.deploy.micro.verification import Verified, difference_from_windows, verify
+from asc_keras.deploy.micro.sources import FILE_NAMES, MARK, sources_of
+from asc_keras.deploy.micro.verification import difference_from_windows, verify
 from asc_keras.runtime.card import ENTRY, ModelCard
 
-_TEMPLATES = Path(__file__).with_name("templates")
-_TEXT_FILES = (
-    "asc_plan.h",  # This goes first, since it marks the models beside it as ours.
-    "asc_plan.c",
-    "asc.h",
-    "asc.c",
-    "asc_front_end.h",
-    "asc_front_end.c",
-    "asc_runtime.h",
-    "asc_runtime.cc",
-    "asc_models.c",
-    "asc_self_test.c",
-    "example/main.c",
-    "README.md",
-)
 _MODEL_PATTERNS = ("stage_[0-9]*.tflite", "head.tflite")
-_MARK = "Written by asc-keras"
 _DOUBTFUL_DIFFERENCE = 0.15
 
 
@@ -105,7 +87,7 @@ def write_micro_folder(
     except CheckFailed as error:
         raise CheckFailed(f"{out}: not written, as {error}") from None
 
-    _write(out, plan, _sources(plan, card, verified, has_recordings=len(recordings) > 0))
+    _write(out, plan, sources_of(plan, card, verified, has_recordings=len(recordings) > 0))
     if plan.why_not_streamed:
         logger.warning(
             f"{out}: holds a whole window at once, and so needs {verified.ram.total:,} B of RAM, because "
@@ -126,8 +108,8 @@ def check_folder(out: PathLike) -> None:
     for folder in (out / "example", out, *out.parents):
         if folder.exists() and not folder.is_dir():
             raise InputError(f"{folder}: is a file; {remedy}")
-    foreign = [out / name for name in _TEXT_FILES if (out / name).exists() and not _is_ours(out / name)]
-    if not _is_ours(out / _TEXT_FILES[0]):
+    foreign = [out / name for name in FILE_NAMES if (out / name).exists() and not _is_ours(out / name)]
+    if not _is_ours(out / FILE_NAMES[0]):
         foreign += _models_in(out)
     if foreign:
         raise InputError(f"{foreign[0]}: would be overwritten, and no export wrote it; {remedy}")
@@ -146,45 +128,11 @@ def _is_ours(path: Path) -> bool:
     if not path.is_file():
         return False
     with path.open("rb") as file:
-        return _MARK.encode() in file.readline(200)
+        return MARK.encode() in file.readline(200)
 
 
 def _models_in(folder: Path) -> list[Path]:
     return [path for pattern in _MODEL_PATTERNS for path in folder.glob(pattern)]
-
-
-def _sources(plan: Plan, card: ModelCard, verified: Verified, *, has_recordings: bool) -> dict[str, str]:
-    """Return the text of each file, by its name."""
-    import jinja2  # Measuring a model's RAM does not need it.
-
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(_TEMPLATES),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        keep_trailing_newline=True,
-    )
-    environment.filters.update({function.__name__: function for function in c_text.FILTERS})
-    values: dict[str, Any] = {
-        "plan": plan,
-        "card": card,
-        "front_end": plan.front_end.spec,
-        "tables": plan.front_end,
-        "ram": verified.ram,
-        "self_test": verified.self_test,
-        "runtime_difference": verified.runtime_difference,
-        "has_recordings": has_recordings,
-        "has_familiarity": card.familiarity_threshold is not None,
-        "hop_seconds": f"{plan.hop_seconds:.3g}",
-        "newest_rows_bytes": newest_rows_bytes(plan),
-        "newest_offsets": newest_row_offsets(plan),
-        "registrations": registrations(stage.graph for stage in plan.stages),
-    }
-    notice = f"{_MARK} {asc_keras.__version__}. A new export replaces this file."
-    sources = {}
-    for name in _TEXT_FILES:
-        first_line = f"<!-- {notice} -->" if name.endswith(".md") else f"/* {notice} */"
-        sources[name] = f"{first_line}\n\n" + environment.get_template(f"{Path(name).name}.jinja").render(values)
-    return sources
 
 
 def _write(out: Path, plan: Plan, sources: dict[str, str]) -> None:

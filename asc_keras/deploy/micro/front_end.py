@@ -33,8 +33,8 @@ class FrontEndInC:
         """
         spec = front_end.as_plain_log_mel()
         if spec is None:
-            name = front_end.spec()["name"]
-            raise InputError(f"features.name is {name}, which has no form in C; train with log_mel")
+            name = type(front_end).__name__
+            raise InputError(f"the front end {name} has no form in C; train with features.name: log_mel")
         if spec.fft_samples.bit_count() != 1:
             raise InputError(f"features.fft_samples is {spec.fft_samples}; train with a power of two, as C's FFT needs")
         if spec.scaling == "peak":

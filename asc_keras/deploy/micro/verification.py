@@ -18,7 +18,7 @@ from asc_keras.streaming import plain_graph
 
 _RECORDINGS_IN_PLAIN_KERNELS = 2  # They are slow.
 _QUIET_GAIN = 0.01
-_LARGEST_MEAN_DIFFERENCE = 0.05
+_LARGEST_MEAN_DIFFERENCE = 0.02
 
 
 @dataclass(frozen=True)
