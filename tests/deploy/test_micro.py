@@ -13,7 +13,7 @@ import pytest
 from helpers import as_if_trained, noise, tone
 from keras import layers, ops
 
-from asc_keras import CheckFailed, InputError, audio, tflite
+from asc_keras import CheckFailed, Classifier, InputError, audio, tflite
 from asc_keras.artifacts import size
 from asc_keras.artifacts.model_ram import with_ram_once_trained
 from asc_keras.complexity import Budget, measure
@@ -348,12 +348,13 @@ def test_a_limit_on_ram_is_known_before_training_and_includes_the_familiarity():
 
 
 def test_a_float16_trident_is_quantised_on_the_way_and_size_foretells_its_ram(quick_run, cli, tmp_path):
-    status, out, _ = cli("export", quick_run, "--for", "micro", "--out", tmp_path / "firmware", "--json")
+    status, out, error = cli("export", quick_run.path, "--for", "micro", "--out", tmp_path / "firmware", "--json")
+    assert status == 0, error
     exported = json.loads(out)
-    assert status == 0 and exported["accuracy"] == exported["windowed_accuracy"] == 1
+    assert exported["accuracy"] == exported["windowed_accuracy"] == 1
     assert Firmware(tmp_path / "firmware", tmp_path).library.asc_self_test() == 0
 
-    status, out, _ = cli("size", quick_run, "--max-ram-bytes", 1000, "--json")
+    status, out, _ = cli("size", quick_run.path, "--max-ram-bytes", 1000, "--json")
     assert status == 1 and exported["ram_bytes"] <= json.loads(out)["ram_bytes"] < 1.15 * exported["ram_bytes"]
 
 
@@ -369,3 +370,9 @@ def test_a_float16_trident_is_quantised_on_the_way_and_size_foretells_its_ram(qu
 def test_flags_that_do_not_fit_are_refused(model_file, cli, tmp_path, flags, message):
     status, _, error = cli("export", model_file, "--out", tmp_path / "firmware", *flags)
     assert status == 2 and message in error
+
+
+def test_the_same_command_writes_a_web_page(quick_run, cli, tmp_path):
+    status, out, error = cli("export", quick_run.path, "--for", "web", "--out", tmp_path / "page")
+    assert status == 0 and "npm install" in out, error
+    assert Classifier(tmp_path / "page/model.tflite").card.input == "waveform"

@@ -45,7 +45,7 @@ def plan_for(graph: Graph, card: ModelCard, hop: float | None = None) -> Plan:
         model = streaming.convert(graph)
     except streaming.NotStreamable as error:
         return planner.whole_windows(graph, str(error))
-    if model.window_frames < 4 * model.receptive_frames:
+    if model.relies_on_padding:
         reason = f"its layers see {model.receptive_frames} frames at once of only {model.window_frames}"
         return planner.whole_windows(graph, f"{reason}, and so rely on the window's edges")
     return planner.streamed(model)
