@@ -35,7 +35,7 @@ def sweep_text(folder: "Run", plugins: Sequence[str]) -> list[str]:
     lines = [*comparison_text(asc_keras.experiment.compare([folder])), "", f"The sweep's report is {folder.report}"]
     if sweep["chosen"] is None:
         return [*lines, sweep["reason"]]
-    return [*lines, sweep["reason"], *closing_lines(chosen_run(folder), plugins=plugins)]
+    return [*lines, *closing_lines(chosen_run(folder), plugins=plugins)]
 
 
 def comparison_text(systems: Sequence[Mapping[str, Any]], format: "Format" = "text") -> list[str]:

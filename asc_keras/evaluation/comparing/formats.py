@@ -91,7 +91,7 @@ def comparison_page(title: str, systems: Systems, reports: Sequence[str], openin
         "comparison.html",
         title=title,
         opening=opening,
-        tables=wide_tables(systems),
+        tables=narrow_tables(systems),
         links=[quote(path) for path in reports],
         chosen=[system["chosen"] for system in systems],
         notes=comparison_notes(systems),

@@ -74,7 +74,7 @@ def wide_tables(systems: Systems) -> list[Table]:
 
 def comparison_notes(systems: Systems) -> list[str]:
     """Return the sentences that a reader of `compare`'s rows needs, such as what the paired test says."""
-    notes = [f"The validation clips chose {system['name']}." for system in systems if system["chosen"]]
+    notes = [f"By its validation loss, the sweep chose {system['name']}." for system in systems if system["chosen"]]
     tested = [system for system in systems if system["p_value"] is not None]
     names_by_reference: dict[str, list[str]] = {}
     for system in tested:

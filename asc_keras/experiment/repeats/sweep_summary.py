@@ -1,6 +1,7 @@
 """A sweep's `summary.json` and report. Only validation clips choose, and the order is that of the values."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -43,11 +44,18 @@ def write_sweep_summary(folder: Run, combinations: Mapping[str, Values], failure
         "sweep": sweep,
     }
     write_json(folder.summary, summary)
+    write_text(folder.report, _page(folder, list(combinations), [reason, *failures.values()]))
 
-    links = [f"{name}/{inner.report.name}" for name, inner in folders.items()]
-    systems = [system for system in compare([folder]) if not system["published"]]
-    title = folder.path.absolute().name
-    write_text(folder.report, comparison_page(title, systems, links, [reason, *failures.values()]))
+
+def _page(folder: Run, names: Sequence[str], opening: Sequence[str]) -> str:
+    """Return the report. People pass it on, so it names each combination without the path above it."""
+    systems = compare([folder])[: len(names)]  # Published rows may follow.
+    for system, name in zip(systems, names, strict=True):
+        system["name"] = name
+        if system["compared_with"]:
+            system["compared_with"] = Path(system["compared_with"]).name
+    links = [f"{name}/{folder.report.name}" for name in names]
+    return comparison_page(folder.path.absolute().name, systems, links, opening)
 
 
 def _main_scores(scores: Mapping[str, Any]) -> dict[str, float]:
@@ -58,10 +66,10 @@ def _result_of(folder: Run) -> dict[str, Any]:
     """Return a combination's pooled scores on the test clips, and its mean scores on the validation clips."""
     scores = folder.scores or {}
     tested = scores.get("pooled", scores)
-    validated = [(run.scores or {}).get("validation") for run in folder.runs()]
+    validated = [(run.scores or {}).get("validation", {}) for run in folder.runs()]
     validation = None
     if all(validated):
-        validation = {key: float(np.mean([scores[key] for scores in validated if scores])) for key in SUMMARISED}
+        validation = {key: float(np.mean([of_run[key] for of_run in validated])) for key in SUMMARISED}
     return {**_main_scores(tested), "interval": tested["interval"], "validation": validation}
 
 

@@ -39,7 +39,8 @@ def test_validation_clips_choose_although_the_test_clips_prefer_another(sweep):
     assert chosen_run(folder) == Run(folder.path / f"{RATE}=3")
     assert folder.scores["accuracy"] == pytest.approx(6 / 9)
     assert [(row["settings"][RATE], row["chosen"]) for row in compare([folder])] == [(2, False), (3, True), (1, False)]
-    assert f'href="./{RATE}%3D3/report.html"' in folder.report.read_text("utf-8")
+    page = folder.report.read_text("utf-8")
+    assert f'href="./{RATE}%3D3/report.html"' in page and str(folder.path) not in page
 
 
 def test_without_validation_clips_nothing_is_chosen(sweep):
