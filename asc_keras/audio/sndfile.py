@@ -30,16 +30,27 @@ def opened(raw: BufferedReader) -> Iterator[Source]:
 
 
 def _blocks(file: soundfile.SoundFile, raw: BufferedReader) -> Iterator[np.ndarray]:
-    is_plain_24_bit = file.subtype == "PCM_24" and file.format in ("WAV", "WAVEX") and file.endian == "FILE"
+    is_plain_wav = file.format in ("WAV", "WAVEX") and file.endian == "FILE"
     for start in range(0, file.frames, BLOCK_FRAMES):
         frames = min(BLOCK_FRAMES, file.frames - start)
-        if is_plain_24_bit:
+        if is_plain_wav and file.subtype == "PCM_16":
+            block = _read_16_bit(raw, frames * file.channels).reshape(frames, -1)
+        elif is_plain_wav and file.subtype == "PCM_24":
             block = _read_24_bit(raw, frames * file.channels).reshape(frames, -1)
         else:
             block = file.read(frames, dtype="float32", always_2d=True)
         if not len(block):
             return
         yield block
+
+
+def _read_16_bit(raw: BufferedReader, count: int) -> np.ndarray:
+    """Return exactly what libsndfile gives, in less time."""
+    integers = np.zeros(count, "<i2")
+    raw.readinto(integers.data)
+    samples = integers.astype(np.float32)
+    samples *= 2.0**-15
+    return samples
 
 
 def _read_24_bit(raw: BufferedReader, count: int) -> np.ndarray:

@@ -11,7 +11,7 @@ from asc_keras.common.memory import keep_small_blocks
 
 Window = Literal["hann", "hamming", "symmetric_hann"]
 
-_BLOCK_SAMPLES = 2**18  # Frames are transformed a block at a time, so that each block stays in the cache.
+_BLOCK_SAMPLES = 2**16  # Frames are transformed a block at a time, so that each block stays in the cache.
 
 
 @cache
@@ -31,10 +31,11 @@ def band_spectrum(frames: np.ndarray, window: np.ndarray, bank: csr_array, *, po
     block = max(1, _BLOCK_SAMPLES // len(window))
     with np.errstate(over="ignore", invalid="ignore"):  # The caller names the file that overflows.
         for start in range(0, len(frames), block):
-            # Real and imaginary parts alternate in this view.
-            parts = scipy.fft.rfft(frames[start : start + block] * window).view(np.float32)
+            windowed = frames[start : start + block] * window
+            by_bin = scipy.fft.rfft(windowed.T, axis=0)  # The bank needs (bins, frames), so the FFT writes that.
+            parts = by_bin.ravel().view(np.float32)  # Real and imaginary parts alternate in this view.
             np.square(parts, out=parts)
-            squares = parts[:, ::2] + parts[:, 1::2]
+            squares = (parts[::2] + parts[1::2]).reshape(by_bin.shape)
             spectrum = squares if power == 2 else np.sqrt(squares)
-            bands[start : start + block] = (bank @ spectrum.T).T
+            bands[start : start + block] = (bank @ spectrum).T
     return bands

@@ -10,10 +10,11 @@ from asc_keras import InputError, audio
 
 @pytest.mark.parametrize("channels", [1, 2, 5])
 @pytest.mark.parametrize("kind", ["WAV", "WAVEX", "RF64", "FLAC"])
-def test_24_bit_samples_are_exactly_libsndfiles(tmp_path, kind, channels):
+@pytest.mark.parametrize("subtype", ["PCM_16", "PCM_24"])
+def test_integer_samples_are_exactly_libsndfiles(tmp_path, subtype, kind, channels):
     samples = np.random.default_rng(0).uniform(-1, 1, (1001, channels))
     samples[:2] = [[-1], [1]]
-    path = write_wav(tmp_path / "a", samples, subtype="PCM_24", format=kind)
+    path = write_wav(tmp_path / "a", samples, subtype=subtype, format=kind)
     expected = soundfile.read(path, dtype="float32", always_2d=True)[0].mean(axis=1)
     np.testing.assert_allclose(audio.load(path, 16000), expected, atol=0 if channels == 1 else 2e-7)
 
