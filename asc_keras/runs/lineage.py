@@ -12,6 +12,7 @@ from asc_keras.config import Experiment
 from asc_keras.overlap import KnownClips
 from asc_keras.runs.learnt import learnt_clips
 from asc_keras.runs.run import Run
+from asc_keras.runs.summary import chosen_run
 
 _MODEL_SUFFIXES = (".keras", ".tflite", ".npy", ".npz")
 
@@ -71,7 +72,7 @@ def _runs_at(path: Path, fold: int | None) -> list[Run]:
         raise InputError(f"{path}: does not exist; check the path")
     if not path.is_dir():
         raise InputError(f"{path}: is no run folder; give one, or as a teacher, a CSV file of logits")
-    folder = Run(path)
+    folder = chosen_run(Run(path))
     folder.check_finished()
     runs = folder.runs()
     runs_of_fold = [run for run in runs if run.settings.split.fold == fold]
