@@ -51,8 +51,8 @@ def csv_line(cells: Iterable[Any], separator: str = ",") -> str:
     safe = [_quoted(cell) for cell in cells]
     needs_double_quotes = any(map(_is_lost_without_double_quotes, safe))
     line = io.StringIO()
-    quoting = csv.QUOTE_NONNUMERIC if needs_double_quotes else csv.QUOTE_MINIMAL
-    csv.writer(line, delimiter=separator, lineterminator="\n", quoting=quoting).writerow(safe)
+    options: dict[str, Any] = {"quoting": csv.QUOTE_NONNUMERIC} if needs_double_quotes else {}
+    csv.writer(line, delimiter=separator, lineterminator="\n", **options).writerow(safe)
     return line.getvalue().removesuffix("\n")
 
 

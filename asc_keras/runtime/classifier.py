@@ -4,7 +4,6 @@ import math
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
 from itertools import chain
 from pathlib import Path
 
@@ -21,8 +20,9 @@ from asc_keras.runtime.bandwidth import note_narrow_sound
 from asc_keras.runtime.network import Network, Outputs
 from asc_keras.runtime.prediction import Prediction, Reason
 from asc_keras.runtime.segments import Segment, Smoother
-from asc_keras.runtime.shared_work import SharedWork, suits_network, suits_windows
+from asc_keras.runtime.shared_work import SharedWork, is_worth_sharing
 from asc_keras.runtime.spans import SHORTEST_SECONDS, Span, span_bounds, spans, window_and_hop
+from asc_keras.streaming import NotStreamable
 
 _NAME_OF_SAMPLES = "the audio"
 # Longer windows wait on disk, and a few for each core would fill it.
@@ -80,6 +80,7 @@ class Classifier:
         self._front_end = self.card.front_end
         self._rate = self._front_end.sample_rate_hz
         self._has_noted_narrow_samples = False
+        self._is_streamable = True  # Until it proves otherwise.
 
     def predict(self, recording: PathLike | ArrayLike, sample_rate: int | None = None) -> Prediction:
         """Label one recording.
@@ -291,13 +292,14 @@ class Classifier:
         return self._prediction(outputs, is_silent, bounds=(span.start, span.start + len(span.samples)))
 
     def _shared_work(self, length: int, hop: int) -> SharedWork | None:
-        if self.share_work and suits_windows(self.card, length, hop) and self._network_suits_shared_work:
+        if not self.share_work or not self._is_streamable or not is_worth_sharing(self.network, length, hop):
+            return None
+        try:
             return SharedWork(self.network, length, hop)
-        return None
-
-    @cached_property
-    def _network_suits_shared_work(self) -> bool:
-        return suits_network(self.network)
+        except NotStreamable as reason:
+            logger.info(f"each window is computed by itself, as {reason}")
+            self._is_streamable = False
+            return None
 
     def _shared_timeline(
         self, shared: SharedWork, windows: Iterator[Span], workers: Workers | None

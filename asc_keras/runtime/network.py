@@ -82,6 +82,7 @@ class Network:
         strides = math.ceil(model.receptive_frames / model.stride_frames)
         lead_frames = strides * model.stride_frames + model.stride_frames // 4
         frames = np.arange(-lead_frames, model.window_frames)
+        streaming.Stream(model, len(frames))  # This loads the stages, so that any refusal comes now.
 
         def forward(features: np.ndarray) -> list[np.ndarray]:
             stream = streaming.Stream(model, len(frames))

@@ -13,12 +13,10 @@ import numpy as np
 
 from asc_keras import audio, streaming
 from asc_keras.common.cpu import usable_cores
-from asc_keras.common.messages import logger
 from asc_keras.common.parallel import Workers, map_in_order
 from asc_keras.features import FrontEnd
 from asc_keras.features.front_end import FrameTiming
 from asc_keras.features.windows import window_starts
-from asc_keras.runtime.card import ModelCard
 from asc_keras.runtime.network import Network, Outputs
 from asc_keras.runtime.spans import Span
 
@@ -47,44 +45,39 @@ class Window:
     is_silent: bool
 
 
-def suits_windows(card: ModelCard, length: int, hop: int) -> bool:
+def is_worth_sharing(network: Network, length: int, hop: int) -> bool:
     """Return whether windows of `length` samples, one every `hop`, are better shared than answered one by one."""
+    card = network.card
+    if network.content is None or not card.may_share_work:
+        return False
     is_of_suitable_length = card.samples <= length <= _LONGEST_WINDOW_SECONDS * card.front_end.sample_rate_hz
     return is_of_suitable_length and hop <= _LONGEST_HOP_IN_WINDOWS * length
 
 
-def suits_network(network: Network) -> bool:
-    """Return whether a network gives about the same answers with shared work. If not, the reason is logged."""
-    if network.content is None or not network.card.may_share_work:
-        return False
-    try:
-        model = network.streamed_model
-    except streaming.NotStreamable as reason:
-        logger.info(f"each window is computed by itself, as {reason}")
-        return False
-    if model.relies_on_padding:
-        logger.debug(
-            f"each window is computed by itself, as the layers see {model.receptive_frames} frames at once "
-            f"of an input of only {model.window_frames}"
-        )
-        return False
-    return True
-
-
 class SharedWork:
-    """Answers windows of `length` samples, one every `hop` samples, with a network's streamed form."""
+    """Answers windows of `length` samples, one every `hop` samples, with a network's streamed form.
+
+    Raises:
+        NotStreamable: If the network has no such form, or would answer differently in it.
+    """
 
     def __init__(self, network: Network, length: int, hop: int) -> None:
         self.length = length
         self._hop = hop
         self._network = network
         self._model = network.streamed_model
+        if self._model.relies_on_padding:
+            raise streaming.NotStreamable(
+                f"the model's layers see {self._model.receptive_frames} frames at once, "
+                f"which is much of its input of {self._model.window_frames}"
+            )
         self._front_end = network.card.front_end
         assert self._front_end.frame_timing is not None
         self._timing = self._front_end.frame_timing
         frame_samples = self._timing.hop_samples
         first_frames = window_starts(1 + length // frame_samples, 1 + network.card.samples // frame_samples)
         self._input_offsets = [frame * frame_samples for frame in first_frames]
+        self._new_stream()  # This loads the stages, so that any refusal comes now.
 
     def answers(self, spans: Iterable[Span], workers: Workers | None) -> Iterator[tuple[Window, Outputs]]:
         """Yield the outputs for each of one recording's spans.
@@ -98,6 +91,11 @@ class SharedWork:
         if not is_parallel or _PART_IN_WINDOWS * self.length > _MOST_SAMPLES_IN_PART:
             return self._answers_in_turn(windows, first_sample=0)
         return chain.from_iterable(map_in_order(self._answers_of_part, self._parts(windows)))
+
+    def _new_stream(self) -> streaming.Stream:
+        frame_samples = self._timing.hop_samples
+        chunk_frames = math.ceil((self._hop + self._timing.reach_samples) / frame_samples)
+        return streaming.Stream(self._model, chunk_frames, history_frames=self.length // frame_samples + 2)
 
     def _windows(self, spans: Iterable[Span]) -> Iterator[Window]:
         input_samples = self._network.card.samples
@@ -116,8 +114,7 @@ class SharedWork:
     def _answers_in_turn(self, windows: Iterable[Window], first_sample: int) -> Iterator[tuple[Window, Outputs]]:
         """Run one stream, which begins at this sample of the recording, through the windows."""
         frame_samples = self._timing.hop_samples
-        chunk_frames = math.ceil((self._hop + self._timing.reach_samples) / frame_samples)
-        stream = streaming.Stream(self._model, chunk_frames, history_frames=self.length // frame_samples + 2)
+        stream = self._new_stream()
         extractor = _Extractor(self._front_end, self._timing)
         for window in windows:
             stream.push(*extractor.features(window.new_samples))

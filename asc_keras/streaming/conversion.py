@@ -65,7 +65,7 @@ class _Converter:
         stages = _needed_stages(self._stages, pools)
         for stage in stages:
             _work_out_timing(stage)
-        head = Graph(list(self._pools), self._graph.outputs, self._head)
+        head = Graph(list(self._pools), self._graph.outputs, self._head, self._graph.called)
         return StreamedModel(self._features, stages, pools, head, self._graph.inputs[0].shape[_TIME_AXIS_OF_FEATURES])
 
     def _add(self, operator: Operator) -> None:
@@ -172,7 +172,8 @@ class _Converter:
         earlier = self._graph.operators[: self._graph.operators.index(operator)]
         convolutions = len([other for other in earlier if other.kind in _CONVOLUTIONS])
         place = f"after convolution {convolutions}" if convolutions else "ahead of any convolution"
-        return f"the {operator.kind} layer on {operator.inputs[0].shape[1:]} {place}"
+        x = next(tensor for tensor in operator.inputs if tensor in self._in_time)
+        return f"the {operator.kind} layer on {x.shape[1:]} {place}"
 
 
 def _rows_like(tensor: Tensor, time_axis: int, frames_per_row: int) -> Rows:

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from asc_keras.streaming.model import Stage, StreamedModel
+from asc_keras.common.errors import InputError, abbreviate
+from asc_keras.streaming.model import NotStreamable, Stage, StreamedModel
 from asc_keras.tflite import Graph, Interpreter, Operator, Tensor, serialize
 
 _LONGEST_CHUNK_FRAMES = 1024  # The maps of longer ones no longer fit a processor's cache.
@@ -40,7 +41,7 @@ def load(model: StreamedModel, chunk_frames: int) -> LoadedModel:
     loaded = _last_loaded.get(model)
     if loaded is None or loaded.chunk_frames != chunk_frames:
         stages = [_load_stage(stage, chunk_frames) for stage in model.stages]
-        loaded = LoadedModel(chunk_frames, stages, Interpreter(serialize(model.head)))
+        loaded = LoadedModel(chunk_frames, stages, _interpreter(model.head))
         _last_loaded[model] = loaded
     return loaded
 
@@ -51,7 +52,15 @@ def _load_stage(stage: Stage, chunk_frames: int) -> LoadedStage:
     rows = math.ceil((chunk_frames + unsettled_frames) / stage.frames_per_row / calls)
     graph = stage.graph(rows)
     graph.rewrite(_narrow_convolution_in_float32)
-    return LoadedStage(stage, rows, Interpreter(serialize(graph)))
+    return LoadedStage(stage, rows, _interpreter(graph))
+
+
+def _interpreter(graph: Graph) -> Interpreter:
+    try:
+        return Interpreter(serialize(graph))
+    except InputError:
+        kinds = abbreviate(dict.fromkeys(operator.kind for operator in graph.operators))
+        raise NotStreamable(f"LiteRT cannot load the streamed form of the layers {kinds}") from None
 
 
 def _narrow_convolution_in_float32(graph: Graph, convolution: Operator) -> list[Operator] | None:

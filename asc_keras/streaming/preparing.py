@@ -29,7 +29,7 @@ def plain_graph(graph: Graph) -> Graph:
         NotStreamable: If the network takes anything else.
     """
     operators = _with_float32_weights(graph.operators[graph.front_end_operators :])
-    plain = Graph([_features_of(graph)], list(graph.outputs), operators)
+    plain = Graph([_features_of(graph)], list(graph.outputs), operators, graph.called)
     plain.rewrite(_dense_with_all_axes)
     for operator in list(plain.operators):
         _undo_reshaping_around(plain, operator)
@@ -65,8 +65,8 @@ def _with_float32_weights(operators: list[Operator]) -> list[Operator]:
     widened: dict[Tensor, Tensor] = {}
     copies = []
     for operator in operators:
-        stored = operator.inputs[0].values
-        if operator.kind == "DEQUANTIZE" and stored is not None and stored.dtype == np.float16:
+        stored = operator.inputs[0].values if operator.kind == "DEQUANTIZE" else None
+        if stored is not None and stored.dtype == np.float16:
             widened[operator.outputs[0]] = Tensor(stored.shape, values=stored.astype(np.float32))
         else:
             copies.append(replace(operator, inputs=[widened.get(tensor, tensor) for tensor in operator.inputs]))

@@ -21,6 +21,9 @@ class Stream:
     Attributes:
         frames: How many frames have been pushed.
 
+    Raises:
+        NotStreamable: If LiteRT cannot load one of the model's stages.
+
     Example:
         >>> from pathlib import Path
         >>> from asc_keras import models, streaming, tflite
