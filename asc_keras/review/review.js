@@ -52,6 +52,7 @@ function applyFilters(firstPage = 0) {
 function showPage(number) {
   const lastPage = Math.max(Math.ceil(selected.length / CLIPS_PER_PAGE) - 1, 0);
   pageNumber = Math.min(number, lastPage);
+  byId("saved").hidden = true;
   const first = pageNumber * CLIPS_PER_PAGE;
   const cards = selected.slice(first, first + CLIPS_PER_PAGE);
   byId("clips").replaceChildren(...cards.map(createClip));
@@ -87,7 +88,7 @@ function createClip(card) {
   if (card.start !== null) part(".times").textContent = `from ${clockTime(card.start)} to ${clockTime(card.end)}`;
   part(".label").textContent = label;
   for (const element of clip.querySelectorAll(".suggested")) element.textContent = card.suggested;
-  part(".confidence").textContent = `${Math.min(Math.round(100 * card.confidence), 99)}% sure`;
+  part(".confidence").textContent = `${Math.min(Math.round(100 * card.confidence), 99)}%`;
   part(".problems").textContent = problemsText(card);
   part(".has-label").hidden = part("[data-action=accept]").hidden = label === "";
   part(".has-suggestion").hidden = card.suggested === null;
@@ -197,7 +198,6 @@ function save() {
   Object.assign(document.createElement("a"), { href: url, download: "reviewed.csv" }).click();
   hasUnsavedChanges = false;
   byId("saved").hidden = false;
-  byId("saved").scrollIntoView({ block: "center" });
 }
 
 // The keyboard.
