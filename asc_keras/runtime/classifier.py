@@ -22,6 +22,7 @@ from asc_keras.runtime.prediction import Prediction, Reason
 from asc_keras.runtime.segments import Segment, Smoother
 from asc_keras.runtime.shared_work import SharedWork, is_worth_sharing
 from asc_keras.runtime.spans import SHORTEST_SECONDS, Span, span_bounds, spans, window_and_hop
+from asc_keras.runtime.spool import Spool
 from asc_keras.streaming import NotStreamable
 
 _NAME_OF_SAMPLES = "the audio"
@@ -147,12 +148,12 @@ class Classifier:
             return self._precomputed_timeline(Path(path), length, hop_samples)
         meter = audio.Meter()
         blocks = audio.stream(path, self._rate, max_hours=math.inf, meter=meter)
-        windows = spans(self._noting_bandwidth(blocks, meter, path), length, hop_samples)
+        blocks = self._noting_bandwidth(blocks, meter, path)
         workers = "one" if length > _LONGEST_PARALLEL_WINDOW_SECONDS * self._rate else self._workers
         shared = self._shared_work(length, hop_samples)
         if shared is not None:
-            return self._shared_timeline(shared, windows, workers)
-        return map_in_order(self._predict_span, windows, workers)
+            return self._shared_timeline(shared, blocks, workers)
+        return map_in_order(self._predict_span, spans(blocks, length, hop_samples), workers)
 
     def stream(
         self, chunks: Iterable[ArrayLike], sample_rate: int, window: float | None = None, hop: float | None = None
@@ -169,11 +170,11 @@ class Classifier:
         copies = (np.array(chunk) for chunk in chunks)  # Audio libraries reuse their buffers.
         meter = audio.Meter()
         blocks = audio.mono_blocks(copies, sample_rate, self._rate, meter=meter)
-        windows = spans(self._noting_bandwidth(blocks, meter, path=None), length, hop_samples)
+        blocks = self._noting_bandwidth(blocks, meter, path=None)
         shared = self._shared_work(length, hop_samples)
         if shared is not None:
-            return self._shared_timeline(shared, windows, workers=None)
-        return map(self._predict_span, windows)
+            return self._shared_timeline(shared, blocks, workers=None)
+        return map(self._predict_span, spans(blocks, length, hop_samples))
 
     def segments(
         self, path: PathLike, window: float | None = None, hop: float | None = None, smoothing: float | None = None
@@ -302,13 +303,17 @@ class Classifier:
             return None
 
     def _shared_timeline(
-        self, shared: SharedWork, windows: Iterator[Span], workers: Workers | None
+        self, shared: SharedWork, blocks: Iterator[np.ndarray], workers: Workers | None
     ) -> Iterator[Prediction]:
-        first = next(windows)
-        if len(first.samples) < shared.length:  # The whole recording is shorter than a window, and may need looping.
-            yield self._predict_span(first)
+        beginning = Spool()
+        for block in blocks:
+            beginning.append(block)
+            if len(beginning) >= shared.length:
+                break
+        if len(beginning) < shared.length:  # The whole recording is shorter than a window, and may need looping.
+            yield self._predict_span(Span(0, beginning))
             return
-        for window, outputs in shared.answers(chain([first], windows), workers):
+        for window, outputs in shared.answers(chain(beginning.blocks(), blocks), workers):
             yield self._prediction(outputs, window.is_silent, bounds=(window.start, window.start + shared.length))
 
     def _precomputed_timeline(self, path: Path, length: int, hop: int) -> Iterator[Prediction]:

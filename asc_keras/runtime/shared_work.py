@@ -5,6 +5,7 @@ sound up to its end and on nothing later, so a file and a live stream give the s
 """
 
 import math
+from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, islice
@@ -12,16 +13,17 @@ from itertools import chain, islice
 import numpy as np
 
 from asc_keras import audio, streaming
+from asc_keras.audio.mono import joined
 from asc_keras.common.cpu import usable_cores
 from asc_keras.common.parallel import Workers, map_in_order
 from asc_keras.features import FrontEnd
 from asc_keras.features.front_end import FrameTiming
 from asc_keras.features.windows import window_starts
 from asc_keras.runtime.network import Network, Outputs
-from asc_keras.runtime.spans import Span
 
 _LONGEST_HOP_IN_WINDOWS = 0.75  # With less overlap, nothing is gained.
 _LONGEST_WINDOW_SECONDS = 120  # A window's rows are kept in memory.
+_SAMPLES_THAT_SHOW_SOUND = 256  # Only if these few are silent is a whole window looked at.
 
 # A file is cut into parts for the cores. Each part hears its first window anew, so it must be much longer than that.
 _PART_IN_WINDOWS = 8
@@ -79,14 +81,14 @@ class SharedWork:
         self._input_offsets = [frame * frame_samples for frame in first_frames]
         self._new_stream()  # This loads the stages, so that any refusal comes now.
 
-    def answers(self, spans: Iterable[Span], workers: Workers | None) -> Iterator[tuple[Window, Outputs]]:
-        """Yield the outputs for each of one recording's spans.
+    def answers(self, blocks: Iterable[np.ndarray], workers: Workers | None) -> Iterator[tuple[Window, Outputs]]:
+        """Yield the outputs for each window of one recording.
 
         Args:
-            spans: The windows, in order and all of full length.
+            blocks: Its mono samples, of which there are enough for a window.
             workers: With None, each is answered before the next is taken. Otherwise many are read ahead for the cores.
         """
-        windows = self._windows(spans)
+        windows = self._windows(blocks)
         is_parallel = workers == "threads" and usable_cores() > 1
         if not is_parallel or _PART_IN_WINDOWS * self.length > _MOST_SAMPLES_IN_PART:
             return self._answers_in_turn(windows, first_sample=0)
@@ -97,19 +99,22 @@ class SharedWork:
         chunk_frames = math.ceil((self._hop + self._timing.reach_samples) / frame_samples)
         return streaming.Stream(self._model, chunk_frames, history_frames=self.length // frame_samples + 2)
 
-    def _windows(self, spans: Iterable[Span]) -> Iterator[Window]:
-        input_samples = self._network.card.samples
-        previous_end = 0
-        for span in spans:
-            samples = span.samples[:]
-            new_samples = samples[previous_end - span.start :].copy()  # A view would keep the whole window alive.
-            is_silent = audio.is_silent(new_samples) and audio.is_silent(samples)
+    def _windows(self, blocks: Iterable[np.ndarray]) -> Iterator[Window]:
+        """Yield the windows that `spans` would cut. Their samples are joined only where silence must be looked for."""
+        recent: deque[np.ndarray] = deque(maxlen=math.ceil(self.length / self._hop) + 1)
+        end = 0
+        for new_samples in _pieces(blocks, self.length, self._hop):
+            recent.append(new_samples)
+            end += len(new_samples)
+            is_silent = audio.is_silent(new_samples[:_SAMPLES_THAT_SHOW_SOUND])
             offsets = self._input_offsets
-            if len(offsets) > 1:
-                with_sound = [start for start in offsets if not audio.is_silent(samples[start:][:input_samples])]
-                offsets = with_sound or offsets
-            yield Window(span.start, new_samples, [span.start + offset for offset in offsets], is_silent)
-            previous_end = span.start + len(samples)
+            if is_silent or len(offsets) > 1:
+                samples = np.concatenate(recent)[-self.length :]
+                is_silent = audio.is_silent(samples)
+                inputs = {offset: samples[offset:][: self._network.card.samples] for offset in offsets}
+                offsets = [offset for offset in offsets if not audio.is_silent(inputs[offset])] or offsets
+            start = end - self.length
+            yield Window(start, new_samples, [start + offset for offset in offsets], is_silent)
 
     def _answers_in_turn(self, windows: Iterable[Window], first_sample: int) -> Iterator[tuple[Window, Outputs]]:
         """Run one stream, which begins at this sample of the recording, through the windows."""
@@ -137,6 +142,23 @@ class SharedWork:
             earlier = np.concatenate([window.new_samples for window in part])
             earlier_start = first_sample
             yield part, first_sample
+
+
+def _pieces(blocks: Iterable[np.ndarray], first_length: int, length: int) -> Iterator[np.ndarray]:
+    """Cut the samples into a first piece, pieces of `length`, and any rest. Each comes as soon as it is full."""
+    parts = []
+    missing = first_length
+    for block in blocks:
+        while len(block) >= missing:
+            yield joined([*parts, block[:missing]])
+            block = block[missing:]
+            parts = []
+            missing = length
+        if len(block):
+            parts.append(block)
+            missing -= len(block)
+    if parts:
+        yield joined(parts)
 
 
 class _Extractor:
