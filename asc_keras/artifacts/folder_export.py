@@ -23,7 +23,7 @@ from asc_keras.complexity import Precision
 from asc_keras.config import Experiment
 from asc_keras.deploy import micro
 from asc_keras.deploy.micro.operators import is_int8
-from asc_keras.deploy.micro.planning import check_hop
+from asc_keras.deploy.micro.planning import check_timing
 from asc_keras.deploy.micro.simulation import Simulation
 from asc_keras.features.windows import Frames, looped
 from asc_keras.runtime import Classifier, ModelCard
@@ -95,20 +95,25 @@ def export_for_micro(
     Raises:
         InputError: If the model's front end or one of its operators has no form in C.
         CheckFailed: If its answers are off, or it is over the run's `budget.max_ram_bytes`. Nothing is then written.
+
+    Example:
+        >>> exported = export_for_micro("runs/a", "firmware")
+        >>> exported.ram_bytes < 58_000, (exported.path / "asc.h").exists()
+        (True, True)
     """
     micro.check_folder(out)
     saved = SavedModel.open(model)
-    is_ready = _has_exported_file(saved, seconds) and is_int8(_graph_of(saved))
+    is_ready = _file_suits_micro(saved, seconds)
     card = _card_of(saved, seconds, from_keras=not is_ready)
     with error_context(saved.path):
-        check_hop(hop, card)
+        check_timing(card, seconds, hop)
     training, test = training_and_test_clips(saved.run, data, card.front_end)
     to_check_on = ClipSet(spread(training, _CLIPS_TO_CHECK_ON), card.front_end, card.seconds)
-    recordings = [_start_of(to_check_on, row, 2 * card.samples) for row in range(len(to_check_on))]
+    recordings = [_start_of(to_check_on, row, card.samples) for row in range(len(to_check_on))]
     limit = _settings_of(saved).rules().max_ram_bytes
 
     with _file_of(saved, None if is_ready else replace(card, input="features"), "int8", training) as path:
-        folder = micro.write_micro_folder(path, out, recordings, hop=hop, max_ram_bytes=limit)
+        folder = micro.write_micro_folder(path, out, recordings, seconds=seconds, hop=hop, max_ram_bytes=limit)
         windowed = Classifier(path)
     plan = folder.plan
     exported = ExportedForMicro(
@@ -172,18 +177,18 @@ def _settings_of(saved: SavedModel) -> Experiment:
     return saved.run.settings if saved.run else Experiment()
 
 
-def _has_exported_file(saved: SavedModel, seconds: float | None) -> bool:
-    """Return whether the model has a `.tflite` file of the wanted length."""
+def _file_suits_micro(saved: SavedModel, seconds: float | None) -> bool:
+    """Return whether the model's own `.tflite` file will do, so that it need not be exported again."""
     if saved.tflite_file is None or not saved.tflite_file.exists() or saved.card is None:
         return False
-    return seconds is None or seconds == saved.card.seconds
-
-
-def _graph_of(saved: SavedModel) -> tflite.Graph:
-    assert saved.tflite_file is not None
     content = tflite.read(saved.tflite_file)
-    with error_context(saved.tflite_file):
-        return tflite.parse(content)
+    with error_context(saved.path):
+        graph = tflite.parse(content)
+        if not is_int8(graph):
+            return False
+        if seconds in (None, saved.card.seconds):
+            return True
+        return micro.plan_for(graph, saved.card).why_not_streamed is None  # A stream's pools take any length.
 
 
 def _card_of(saved: SavedModel, seconds: float | None, *, from_keras: bool) -> ModelCard:

@@ -12,7 +12,7 @@ from asc_keras.common.errors import InputError
 from asc_keras.complexity import Complexity
 from asc_keras.deploy.micro import estimate_ram, plan_for
 from asc_keras.deploy.micro.front_end import FrontEndInC
-from asc_keras.deploy.micro.operators import is_int8
+from asc_keras.deploy.micro.operators import check_operators, is_int8
 from asc_keras.export import int8, passes
 from asc_keras.runtime import ModelCard
 from asc_keras.runtime.card import ENTRY
@@ -87,9 +87,10 @@ def _in_int8(graph: tflite.Graph, *, spare_macs: bool) -> tflite.Graph:
     """Return a graph with the operators and shapes that an int8 export would have. Its scales are made up."""
     if is_int8(graph):
         return graph
+    check_operators(graph)
     graph = plain_graph(graph)
     passes.simplify(graph, for_int8=True, spare_macs=spare_macs)
     activations = [tensor for tensor in graph.tensors() if tensor.values is None and tensor.dtype == np.float32]
-    ranges = {tensor: np.outer([-1.0, 1.0], np.ones(tensor.shape[-1])) for tensor in activations if tensor.shape}
+    ranges = {tensor: np.outer([-1.0, 1.0], np.ones(tensor.shape[-1:])) for tensor in activations}
     int8.quantize(graph, ranges)
     return graph

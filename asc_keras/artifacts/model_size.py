@@ -65,7 +65,8 @@ def size(
     if saved.is_folder and is_as_exported and saved.run is not None:
         precision = saved.run.settings.export.precision
     measured = measure_keras_model(saved.keras_model, saved.keras_card, budget, precision, seconds)
-    if exported_file is not None:
+    exported_file = exported_file or _file_of_run(saved, seconds)
+    if exported_file is not None:  # This spares a conversion.
         return with_ram_of_file(measured, exported_file)
     return with_ram_of_keras_model(measured, saved.keras_model, saved.keras_card)
 
@@ -94,6 +95,14 @@ def measure_front_end(front_end: FrontEnd, budget: Budget) -> Complexity | None:
 
     with keeping_random_state():
         return measure(front_end.network.build(trained=False), budget, "float16")
+
+
+def _file_of_run(saved: SavedModel, seconds: float | None) -> Path | None:
+    """Return the `.tflite` file of the model's run, if it has one of this length."""
+    card = saved.keras_card
+    if card is None or seconds not in (None, card.seconds) or saved.run is None:
+        return None
+    return saved.run.tflite_model if saved.run.tflite_model.exists() else None
 
 
 def _with_front_end(measured: Complexity, card: ModelCard | None) -> Complexity:

@@ -322,9 +322,9 @@ def test_an_export_replaces_only_an_earlier_export(folder, model_file, tmp_path)
     out = shutil.copytree(folder.path, tmp_path / "firmware")
     (out / "stage_99.tflite").touch()
     (out / "board.c").touch()
-    write_micro_folder(model_file, out, hop=0.5)
+    write_micro_folder(model_file, out, seconds=6, hop=0.5)
     assert (out / "board.c").exists() and not (out / "stage_99.tflite").exists()
-    assert "#define ASC_HOP_SAMPLES 4000 " in (out / "asc.h").read_text()
+    assert re.findall(r"_SAMPLES (\d+)", (out / "asc.h").read_text()) == ["4000", "48000"]
 
     (out / "README.md").write_text("mine")
     with pytest.raises(InputError, match=r"README\.md: would be overwritten"):
@@ -364,7 +364,8 @@ def test_a_float16_trident_is_quantised_on_the_way_and_size_foretells_its_ram(qu
         (["--hop", "1"], "--hop is for --for micro"),
         (["--for", "micro", "--hop", "9"], "--hop is 9; use from one frame"),
         (["--for", "micro", "--precision", "float16"], "leave out --precision"),
-        (["--for", "micro", "--seconds", "7"], "give its run folder"),
+        (["--for", "micro", "--seconds", "0.1"], "use more than that as --seconds"),
+        (["--for", "web", "--seconds", "7"], "give its run folder"),
     ],
 )
 def test_flags_that_do_not_fit_are_refused(model_file, cli, tmp_path, flags, message):

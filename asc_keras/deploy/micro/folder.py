@@ -50,6 +50,7 @@ def write_micro_folder(
     out: PathLike,
     recordings: Sequence[np.ndarray] = (),
     *,
+    seconds: float | None = None,
     hop: float | None = None,
     max_ram_bytes: int | None = None,
 ) -> MicroFolder:
@@ -59,6 +60,7 @@ def write_micro_folder(
         model: An int8 `.tflite` file that this library wrote.
         out: The folder. An earlier export in it is replaced, and other files stay.
         recordings: A few real sounds to check on, each mono float32 `(samples,)` at the front end's rate.
+        seconds: Another length for the window, for a model that runs a row at a time.
         hop: The seconds from one answer to the next; by default about 1.
         max_ram_bytes: A limit on the RAM.
 
@@ -78,8 +80,8 @@ def write_micro_folder(
         if not is_int8(graph):
             raise InputError("is not in int8; export its run folder or its .keras file, which can be quantised")
 
-    plan = plan_for(graph, card, hop)
-    sounds = list(recordings) or [made_up_sound(plan.window_samples) / FULL_SCALE]
+    plan = plan_for(graph, card, seconds=seconds, hop=hop)
+    sounds = [sound[: card.samples] for sound in recordings] or [made_up_sound(card.samples) / FULL_SCALE]
     difference = difference_from_windows(plan, graph, sounds)
     try:
         verified = verify(plan, sounds)

@@ -26,8 +26,8 @@ _WITH_INT8_KERNEL = ("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED")
 
 
 def check_operators(graph: Graph) -> None:
-    """Raise an `InputError` if TensorFlow Lite Micro lacks one of the graph's operators."""
-    missing = sorted({operator.kind for operator in graph.operators} - set(_METHODS))
+    """Raise an `InputError` if TensorFlow Lite Micro lacks one of the operators after the graph's front end."""
+    missing = sorted({operator.kind for operator in graph.operators[graph.front_end_operators :]} - set(_METHODS))
     if missing:
         raise InputError(
             f"the model has {abbreviate(missing)}, which the exported C cannot run; train one without that"

@@ -9,6 +9,7 @@ from asc_keras.common.errors import InputError, argument
 from asc_keras.deploy.micro.front_end import FrontEndInC
 from asc_keras.deploy.micro.operators import check_operators
 from asc_keras.deploy.micro.plan import History, Plan, Pool, Read, Stage
+from asc_keras.features.front_end import MAX_CLIP_SECONDS
 from asc_keras.runtime import ModelCard
 from asc_keras.tflite import Graph, Operator, Tensor
 from asc_keras.tflite.building import index_constant, stored_zero
@@ -23,7 +24,7 @@ _MOST_INT8_VALUES_IN_INT16 = 255
 _POOL_KINDS = {"mean": "mean", "sum": "mean", "max": "maximum", "min": "minimum", "first": "first", "last": "last"}
 
 
-def plan_for(graph: Graph, card: ModelCard, hop: float | None = None) -> Plan:
+def plan_for(graph: Graph, card: ModelCard, *, seconds: float | None = None, hop: float | None = None) -> Plan:
     """Work out how a model runs on a microcontroller.
 
     It runs a row at a time if its layers are local in time and see a small part of the window at once. Otherwise it
@@ -32,6 +33,7 @@ def plan_for(graph: Graph, card: ModelCard, hop: float | None = None) -> Plan:
     Args:
         graph: The model, in int8. A front end inside it is left out.
         card: Its front end and the length of its window.
+        seconds: Another length for the window. Only a model that runs a row at a time can have one.
         hop: The seconds from one answer to the next; by default 1. It is rounded to a whole part of the window.
 
     Returns:
@@ -40,7 +42,9 @@ def plan_for(graph: Graph, card: ModelCard, hop: float | None = None) -> Plan:
     Raises:
         InputError: If the front end has no form in C, or TensorFlow Lite Micro lacks an operator.
     """
-    planner = _Planner(card, hop)
+    check_timing(card, seconds, hop)
+    planner = _Planner(card, seconds or card.seconds, hop or USUAL_HOP_SECONDS)
+    check_operators(graph)
     try:
         model = streaming.convert(graph)
     except streaming.NotStreamable as error:
@@ -51,46 +55,53 @@ def plan_for(graph: Graph, card: ModelCard, hop: float | None = None) -> Plan:
     return planner.streamed(model)
 
 
-def check_hop(hop: float | None, card: ModelCard) -> None:
-    """Raise an `InputError` unless answers can come once in so many seconds."""
+def check_timing(card: ModelCard, seconds: float | None, hop: float | None) -> None:
+    """Raise an `InputError` unless the front end has a form in C, and the window and the hop are possible."""
+    if seconds is not None and not 0 < seconds <= MAX_CLIP_SECONDS:
+        raise InputError(f"{argument('seconds')} is {seconds:g}; use more than 0 and at most {MAX_CLIP_SECONDS}")
+    window = seconds or card.seconds
     spec = FrontEndInC.of(card.front_end).spec
     frame_seconds = spec.hop_samples / spec.sample_rate_hz
-    if hop is not None and not frame_seconds <= hop <= card.seconds:
-        allowed = f"from one frame, {frame_seconds:.3g} s, to the window, {card.seconds:g} s"
+    if hop is not None and not frame_seconds <= hop <= window:
+        allowed = f"from one frame, {frame_seconds:.3g} s, to the window, {window:g} s"
         raise InputError(f"{argument('hop')} is {hop:g}; use {allowed}")
 
 
 class _Planner:
     """Builds one plan."""
 
-    def __init__(self, card: ModelCard, hop: float | None) -> None:
-        check_hop(hop, card)
+    def __init__(self, card: ModelCard, seconds: float, hop: float) -> None:
+        self._has_other_length = seconds != card.seconds
         self._front_end = FrontEndInC.of(card.front_end)
         self._frames_a_second = self._front_end.spec.sample_rate_hz / self._front_end.spec.hop_samples
-        self._blocks = max(round(card.seconds / (hop or USUAL_HOP_SECONDS)), 1)
-        self._hop_frames = max(round(card.seconds * self._frames_a_second / self._blocks), 1)
+        self._blocks = max(round(seconds / hop), 1)
+        self._hop_frames = max(round(seconds * self._frames_a_second / self._blocks), 1)
         self._histories = [History(math.prod(self._front_end.row_shape), _FLOAT32, first_frame=0, period=1)]
         self._history_of: dict[Tensor, int] = {}
         self._delays = [0]  # Row n of a history is made at the frame `delay + n * period`, if it needs no padding.
 
     def whole_windows(self, graph: Graph, reason: str) -> Plan:
+        if self._has_other_length:
+            raise InputError(f"the model's length is fixed, because {reason}; leave out {argument('seconds')}")
         network = streaming.plain_graph(graph)
         _, bands, frames, channels = network.inputs[0].shape
         rows = Tensor((1, frames, bands, channels))
         transpose = Operator("TRANSPOSE", [rows, index_constant([0, 2, 1, 3])], network.inputs)
         network = Graph([rows], network.outputs, [transpose, *network.operators])
-        check_operators(network)
         self._histories[0].capacity = frames - 1
         head = Stage("head", network, (Read(0, frames),), (), first_frame=frames - 1, period=self._hop_frames)
         return Plan(self._front_end, self._histories, [head], [], self._blocks, 0, why_not_streamed=reason)
 
     def streamed(self, model: streaming.StreamedModel) -> Plan:
+        if self._blocks * self._hop_frames < model.receptive_frames:
+            least = model.receptive_frames / self._frames_a_second
+            raise InputError(
+                f"the model's layers see {least:.3g} s at once; use more than that as {argument('seconds')}"
+            )
         self._history_of[model.features] = 0
         stages = [self._stage(f"stage_{number}", stage) for number, stage in enumerate(model.stages, 1)]
         pools_begun = max(self._histories[self._history_of[pool.source]].first_frame for pool in model.pools)
         head = Stage("head", model.head, (), (), self._first_answer(pools_begun), self._hop_frames)
-        for stage in (*stages, head):
-            check_operators(stage.graph)
         pools = [self._pool(pool, head) for pool in model.pools]
         window_is_full = pools_begun + self._blocks * self._hop_frames - 1
         early_answers = max(math.ceil((window_is_full - head.first_frame) / self._hop_frames), 0)
