@@ -321,9 +321,9 @@ def test_a_model_that_is_not_local_in_time_takes_whole_windows_and_says_so(tmp_p
 def test_an_export_replaces_only_an_earlier_export(folder, model_file, tmp_path):
     out = shutil.copytree(folder.path, tmp_path / "firmware")
     (out / "stage_99.tflite").touch()
-    (out / "board.c").touch()
+    (out / "stage_1_mine.tflite").touch()
     write_micro_folder(model_file, out, seconds=6, hop=0.5)
-    assert (out / "board.c").exists() and not (out / "stage_99.tflite").exists()
+    assert (out / "stage_1_mine.tflite").exists() and not (out / "stage_99.tflite").exists()
     assert re.findall(r"_SAMPLES (\d+)", (out / "asc.h").read_text()) == ["4000", "48000"]
 
     (out / "README.md").write_text("mine")

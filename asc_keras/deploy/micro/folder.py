@@ -1,5 +1,6 @@
 """Writing the folder for a firmware project."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,7 +21,7 @@ from asc_keras.deploy.micro.sources import FILE_NAMES, MARK, sources_of
 from asc_keras.deploy.micro.verification import difference_from_windows, verify
 from asc_keras.runtime.card import ENTRY, ModelCard
 
-_MODEL_PATTERNS = ("stage_[0-9]*.tflite", "head.tflite")
+_MODEL_NAME = re.compile(r"stage_\d+|head")
 _DOUBTFUL_DIFFERENCE = 0.15
 
 
@@ -134,7 +135,7 @@ def _is_ours(path: Path) -> bool:
 
 
 def _models_in(folder: Path) -> list[Path]:
-    return [path for pattern in _MODEL_PATTERNS for path in folder.glob(pattern)]
+    return [path for path in folder.glob("*.tflite") if _MODEL_NAME.fullmatch(path.stem)]
 
 
 def _write(out: Path, plan: Plan, sources: dict[str, str]) -> None:

@@ -16,7 +16,7 @@ from asc_keras.tflite.building import index_constant, stored_zero
 
 USUAL_HOP_SECONDS = 1.0
 
-# Setting a stage up takes a fraction of the time of one run. A stage that runs more often than this stays set up.
+# Setting a stage up takes almost as long as running it. A stage that runs more often than this stays set up.
 _MOST_SETUPS_A_SECOND = 15
 
 _FLOAT32 = np.dtype(np.float32)
