@@ -2,7 +2,7 @@
 
 import glob
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from asc_keras.cli.command import Argument
@@ -25,32 +25,26 @@ def parse_overrides(pairs: Iterable[str]) -> dict[str, Any]:
     """Return the settings that `--set` gave as `KEY=VALUE`, by their dotted keys. The values are YAML."""
     from asc_keras.config import yaml_text
 
-    overrides = {}
-    for pair in pairs:
-        key, equals_sign, text = pair.partition("=")
-        key = key.strip()
-        with error_context(f"--set {pair}"):
-            if not key or not equals_sign:
-                raise InputError("write KEY=VALUE")
-            if key in overrides:
-                raise InputError(f"{key} is given twice; keep one")
-            overrides[key] = yaml_text.parse(text.strip())
-    return overrides
+    return _parse_pairs("--set", "KEY=VALUE", pairs, yaml_text.parse)
 
 
 def parse_sweep(pairs: Iterable[str]) -> dict[str, list[Any]]:
     """Return the values that `--sweep` gave as `KEY=A,B,...`, by their dotted keys. Each is YAML, as for `--set`."""
-    sweep = {}
+    return _parse_pairs("--sweep", "KEY=A,B,...", pairs, _parse_values)
+
+
+def _parse_pairs(flag: str, form: str, pairs: Iterable[str], parse: Callable[[str], Any]) -> dict[str, Any]:
+    parsed = {}
     for pair in pairs:
         key, equals_sign, text = pair.partition("=")
         key = key.strip()
-        with error_context(f"--sweep {pair}"):
+        with error_context(f"{flag} {pair}"):
             if not key or not equals_sign:
-                raise InputError("write KEY=A,B,...")
-            if key in sweep:
-                raise InputError(f"{key} is given twice; list all its values in one place")
-            sweep[key] = _parse_values(text)
-    return sweep
+                raise InputError(f"write {form}")
+            if key in parsed:
+                raise InputError(f"{key} is given twice; keep one")
+            parsed[key] = parse(text.strip())
+    return parsed
 
 
 def _parse_values(text: str) -> list[Any]:

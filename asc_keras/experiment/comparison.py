@@ -163,8 +163,9 @@ def _add_paired_tests(systems: Sequence[System], tested: Sequence[_Tested]) -> N
             references.append(one)
 
     paired = [system for system in systems if system["p_value"] is not None]
+    p_values = [system["p_value"] for system in systems if system["p_value"] is not None]
     if len(paired) > 1:
-        for system, adjusted in zip(paired, holm_adjusted([system["p_value"] for system in paired]), strict=True):
+        for system, adjusted in zip(paired, holm_adjusted(p_values), strict=True):
             system["adjusted_p_value"] = adjusted
 
 

@@ -98,7 +98,7 @@ def _choose_base(
         if earlier is not None and experiment is None:
             return ChosenExperiment(load_experiment(earlier.settings, overrides), earlier.recipe, Run(out))
     # The default experiment depends on the data, which may itself be swept.
-    about_data = {key: first[key] for key in ("data", "training.start_from") if key in first}
+    about_data: Values = {key: first[key] for key in ("data", "training.start_from") if key in first}
     chosen = choose_experiment(experiment, {**overrides, **about_data}, out=out, will_train=True)
     source = experiment or chosen.recipe_name or chosen.settings
     return ChosenExperiment(load_experiment(source, overrides), chosen.recipe_name, chosen.folder)
