@@ -73,9 +73,9 @@ def evaluate(
     if absent:
         logger.warning(f"there are no clips of {abbreviate(absent)}, so the scores are over the other classes")
     scores = score_answers(classifier, clips, answer_clips(classifier, clips))
-    reviewed_list = run.settings.data if run and data == run.split else data
-    reviewed_fold = run.settings.split.fold if run and data == run.split else fold
-    return scores | review_scores(reviewed_list, clips, reviewed_fold)
+    if run is not None and data == run.split:  # That file lacks the rows that a review dropped.
+        return scores | review_scores(run.settings.data, clips, run.settings.split.fold)
+    return scores | review_scores(data, clips, fold)
 
 
 def _without_silence(clips: ClipSet) -> ClipSet:

@@ -81,6 +81,6 @@ def _export_step(run: "Run") -> _Step:
         front_end_from(run.settings.features.model_dump()).check_fits_in_file()
     except InputError:
         arguments: list[str | Path] = ["export", run.path, "--precision", "float32"]
-        return "To export it in another precision:", [*arguments, "--out", run.path / "float32.tflite"]
+        return "To export it again, here in float32:", [*arguments, "--out", run.path / "float32.tflite"]
     arguments = ["export", run.path, "--input", "waveform", "--out", run.path / "waveform.tflite"]
     return "To export a file that takes sound, for an app:", arguments

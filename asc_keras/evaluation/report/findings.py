@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from asc_keras.common.errors import abbreviate
 from asc_keras.common.text import printable
 from asc_keras.datasets import ReviewEffect
+from asc_keras.datasets.table import counted
 from asc_keras.evaluation.report.outcome import Outcome
 
 ENOUGH_GROUPS = 10
@@ -54,7 +55,7 @@ def verdict(outcome: Outcome) -> list[str]:
     scores, data = outcome.scores, outcome.data
     if scores is None:
         return _without_scores(outcome)
-    clips = _counted(data.test, "test clip")
+    clips = counted(range(data.test), "test clip")
     if outcome.models > 1:
         clips += f", over {outcome.models} models that were trained alike,"
     accuracy = f"Its accuracy on {clips} is {percent(scores['accuracy'])}"
@@ -67,11 +68,8 @@ def verdict(outcome: Outcome) -> list[str]:
     sureness = f"On new recordings of the same kind, expect {span(scores['interval'])} (the 95% interval)"
     if data.test_groups < data.test:
         sureness += f"; the test clips come from {_counted_groups(data.test_groups)}"
-    sentences = [
-        _judgement(scores),
-        f"{accuracy}, where guessing would give {_chance(scores):.0%}." if _chance(scores) >= 0.02 else f"{accuracy}.",
-        f"{sureness}.",
-    ]
+    guessing = f"where guessing would give {_whole_percent(_chance(scores))}"
+    sentences = [_judgement(scores), f"{accuracy}, {guessing}.", f"{sureness}."]
     untested = [label for label in scores["labels"] if label not in scores["classes"]]
     if untested:
         sentences.append(f"The score leaves out {listed(untested)}, for want of test clips.")
@@ -244,10 +242,6 @@ def _too_few_groups(outcome: Outcome) -> list[str]:
 def _whole_percent(share: float) -> str:
     """Return a share without decimals, unless that would round it to none or all."""
     return percent(share) if 0 < share < 0.01 or 0.99 < share < 1 else f"{share:.0%}"
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def _counted_groups(count: int) -> str:
