@@ -1,6 +1,7 @@
 # Chosen on folds 1 and 2 of ESC-10, ESC-50 and TUT 2016's scenes.
 description: A small network that starts from YAMNet (AudioSet) and is taught by all of it; the default of `run --data`
 seed: 0
+max_clip_seconds: 5  # A longer recording is answered by the mean of its windows.
 features:  # YAMNet's own.
   name: log_mel
   sample_rate_hz: 16000
@@ -22,12 +23,11 @@ augmentations:
 model: small_yamnet
 training:
   epochs: null
-  work: {epochs: 45, up_to_minutes: 5}
+  work: {epochs: 45, up_to_minutes: 5, least_minutes: 700}
   calibrate: true
   batch_size: 16
   learning_rate: 6e-3
   crop_fraction: 1
-  max_crop_seconds: 5
   circular_crops: true
   balance_classes: true
   loss: cross_entropy

@@ -2,7 +2,16 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt, field_validator, model_validator
+from pydantic import (
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
 
 from asc_keras.common.errors import InputError, suggest
 from asc_keras.common.settings import Settings, Share, validate_settings
@@ -50,6 +59,9 @@ class Work(Settings):
     epochs: NonNegativeInt = Field(default=500, description="The epochs for little training audio.")
     up_to_minutes: PositiveFloat = Field(
         default=27.0, description="Beyond so much audio, eight times as much gets half the epochs."
+    )
+    least_minutes: NonNegativeFloat = Field(
+        default=0.0, description="Little audio gets up to three times the epochs, to train on so many minutes in all."
     )
 
 

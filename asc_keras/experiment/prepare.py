@@ -55,7 +55,8 @@ def prepare(settings: Experiment, table: pd.DataFrame, front_end: FrontEnd, run:
     check_yamnet_settings(settings, front_end, needs_weights=not is_trained)
     lineage = Lineage() if is_trained else Lineage.of(settings)
 
-    clips = ClipSet(table, front_end, run.settings.clip_seconds if is_resumed else settings.clip_seconds)
+    clip_seconds = run.settings.clip_seconds if is_resumed else settings.clip_seconds
+    clips = ClipSet(table, front_end, clip_seconds, settings.max_clip_seconds)
     if is_resumed:
         clips = clips.with_table(_saved_split(run, settings, clips, lineage))
         _warn_of_parted_groups(run, clips)

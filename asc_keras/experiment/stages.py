@@ -114,7 +114,8 @@ def extract_features(
         settings = choose_experiment(experiment, _with_arguments(overrides, data)).settings
         table, front_end = clip_data.load_data(settings)
     recording_numbers = table.filename.factorize()[0]  # The stretches of a recording are decoded together.
-    clips = ClipSet(table[recording_numbers % count == index % count], front_end, settings.clip_seconds)
+    shard_table = table[recording_numbers % count == index % count]
+    clips = ClipSet(shard_table, front_end, settings.clip_seconds, settings.max_clip_seconds)
     return {
         "clips": len(clips),
         "extracted": clips.newly_extracted,
@@ -142,7 +143,7 @@ def inspect_data(
         settings = choose_experiment(experiment, _with_arguments(overrides, data, fold)).settings
         table, front_end = clip_data.load_data(settings)
     table = clip_data.clips_in_use(settings, table, front_end)
-    clips = ClipSet(table, front_end, settings.clip_seconds)
+    clips = ClipSet(table, front_end, settings.clip_seconds, settings.max_clip_seconds)
     clips = clips.with_table(clip_data.split_clips(settings, clips, Lineage.of(settings)))
     return clip_data.survey(clips, show_overlaps=True, match_sound=settings.split.match_sound)
 

@@ -29,7 +29,7 @@ def train_if_needed(job: Job, callbacks: Sequence[keras.callbacks.Callback]) -> 
     if not _chief_needs_training(job):
         return
     _check_same_job_as_chief(job)
-    _check_test_clips_are_unseen(job)
+    check_test_clips_are_unseen(job)
 
     settings, hardware, run = job.settings, job.hardware, job.run
     clips, unlabelled = job.clips.side("train"), unlabelled_clips(settings, job.clips)
@@ -60,7 +60,7 @@ def _check_same_job_as_chief(job: Job) -> None:
         raise InputError("this worker's settings or data differ from the chief's; give every worker the same")
 
 
-def _check_test_clips_are_unseen(job: Job) -> None:
+def check_test_clips_are_unseen(job: Job) -> None:
     """Refuse a teacher or starting run that learnt from any of this run's test clips."""
     test = job.clips.side("test").table
     if test.empty:

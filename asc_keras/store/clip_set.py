@@ -12,7 +12,7 @@ from asc_keras import audio
 from asc_keras.common.errors import InputError, abbreviate, argument
 from asc_keras.common.messages import logger
 from asc_keras.features import FrontEnd
-from asc_keras.store.clip_length import default_clip_seconds
+from asc_keras.store.clip_length import LONGEST_SECONDS, default_clip_seconds
 from asc_keras.store.extraction import Stretch
 from asc_keras.store.feature_store import FeatureStore
 from asc_keras.store.stored_clip import StoredClip
@@ -28,6 +28,7 @@ class ClipSet:
             in seconds, a row is a stretch of its file; NaN stands for the file's own start or end.
         front_end: What turns audio into features.
         clip_seconds: The length of a model's input. By default it is chosen from the clips' lengths.
+        max_clip_seconds: The longest input that is chosen so.
 
     Attributes:
         table: The rows under their own index, with two more columns. `audio_hash` is a hash of the whole file,
@@ -50,9 +51,16 @@ class ClipSet:
         [(22, 40), (22, 40)]
     """
 
-    def __init__(self, table: pd.DataFrame, front_end: FrontEnd, clip_seconds: float | None = None) -> None:
+    def __init__(
+        self,
+        table: pd.DataFrame,
+        front_end: FrontEnd,
+        clip_seconds: float | None = None,
+        max_clip_seconds: float = LONGEST_SECONDS,
+    ) -> None:
         self._stretches = _stretches_in(table)
         self._clip_seconds = _checked_length(clip_seconds)
+        self._max_clip_seconds = max_clip_seconds
         self._features: list[StoredClip] | None = None
         self.front_end = front_end.for_data(table.filename.tolist()).ready()
         self._store = FeatureStore(self.front_end)
@@ -86,7 +94,7 @@ class ClipSet:
     @property
     def clip_seconds(self) -> float:
         """The length of a model's input: as given, or else one that suits the training clips."""
-        return self._clip_seconds or _length_for(self.table, self.seconds)
+        return self._clip_seconds or _length_for(self.table, self.seconds, self._max_clip_seconds)
 
     @property
     def features(self) -> list[StoredClip]:
@@ -141,7 +149,7 @@ class ClipSet:
             measured = self._store.clips([self._stretches[row] for row in open_ended])
             all_seconds = seconds.copy()
             all_seconds[open_ended] = [clip.seconds for clip in measured]
-            self._clip_seconds = _length_for(table, all_seconds)
+            self._clip_seconds = _length_for(table, all_seconds, self._max_clip_seconds)
 
         looped = []
         if self.front_end.loops_audio:
@@ -198,11 +206,11 @@ def _checked_length(seconds: float | None) -> float | None:
     return seconds
 
 
-def _length_for(table: pd.DataFrame, seconds: np.ndarray) -> float:
+def _length_for(table: pd.DataFrame, seconds: np.ndarray, longest: float) -> float:
     """Return the default length for the table's training clips, or for all of them if it names none."""
     if "split" in table and (table.split == "train").any():
         seconds = seconds[table.split == "train"]
-    return default_clip_seconds(seconds)
+    return default_clip_seconds(seconds, longest)
 
 
 def _with_hashes(table: pd.DataFrame, stored: list[StoredClip]) -> pd.DataFrame:

@@ -84,11 +84,11 @@ def _check_run(planned: PlannedRun) -> Needs:
 
 def _check_training(job: "Job", batches: "TrainingBatches") -> None:
     """Build all that the run would train with, which tries its model, its budget, its teachers and its callbacks."""
-    from asc_keras.experiment.train import _check_test_clips_are_unseen
+    from asc_keras.experiment.train import check_test_clips_are_unseen
     from asc_keras.recipe import build_recipe, unlabelled_clips
     from asc_keras.training.hooks.hook_list import check_callbacks
 
-    _check_test_clips_are_unseen(job)
+    check_test_clips_are_unseen(job)
     clips, unlabelled = job.clips.side("train"), unlabelled_clips(job.settings, job.clips)
     recipe = build_recipe(job.settings, clips, job.card, batches, job.lineage, job.hardware, None, unlabelled)
     check_callbacks(recipe.hooks, has_validation=len(job.clips.side("validation")) > 0)

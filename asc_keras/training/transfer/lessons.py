@@ -6,8 +6,10 @@ import threading
 import numpy as np
 import tensorflow as tf
 
+from asc_keras.common.parallel import map_in_order
 from asc_keras.models.band_statistics import band_statistics
 from asc_keras.pipeline import Batch, TrainingBatches
+from asc_keras.pipeline.devices import random_curves
 from asc_keras.probing.listener import Listener
 from asc_keras.training.transfer.teacher import Teacher
 
@@ -21,8 +23,9 @@ _MEMORY_BYTES = 300 * 2**20  # Fewer are kept if they would take more.
 _TEMPERATURE = 2.0  # The teacher's head was fitted to plain clips, and would be too sure of altered ones.
 _ANSWER_WEIGHT = 0.7  # The teacher's share of a target when it is fully trusted.
 _LEAST_UNLABELLED_WEIGHT = 0.25
-_QUIETER_SHARE = 0.5
+_DEGRADED_SHARE = 0.5
 _MOST_DECIBELS_QUIETER = 35.0
+_RIPPLE_DECIBELS = 6.0
 
 
 class Lessons:
@@ -30,7 +33,7 @@ class Lessons:
 
     Every third step hears a new batch, and the others take a recent one again. Which one follows from the step's
     number alone, so a resumed run repeats an unbroken one. The student hears half of the examples more quietly than
-    the teacher does.
+    the teacher does, and as through another microphone.
 
     Args:
         batches: The labelled batches.
@@ -111,19 +114,19 @@ class Lessons:
     def _listen(self, batch: Batch, *, needs_teacher: bool) -> Lesson:
         """Return a lesson whose targets are the teacher's answers."""
         count = len(batch.features)
-        for_student = _made_quieter(batch)
-        codes = np.empty((count, *self._listener.lower_shape), np.int8)
-        for row, features in enumerate(for_student):
-            codes[row] = self._listener.lower_codes(features)
+        for_student = _degraded(batch)
+        codes = np.array(list(map_in_order(self._listener.lower_codes, for_student)))
+
+        def embedding_of(row: int) -> np.ndarray:
+            features = batch.features[row]
+            is_same = np.array_equal(features, for_student[row])
+            return self._listener.embedding(codes[row] if is_same else self._listener.lower_codes(features))
 
         answers = np.zeros((count, len(self._batches.labels)), np.float32)
         embeddings = np.zeros((count, EMBEDDING_SIZE), np.float32)
         if needs_teacher:
-            heard = []
-            for row, features in enumerate(batch.features):
-                is_same = np.array_equal(features, for_student[row])
-                heard.append(self._listener.embedding(codes[row] if is_same else self._listener.lower_codes(features)))
-            answers, unit_vectors = self._teacher.answer(np.array(heard), _TEMPERATURE)
+            heard = np.array(list(map_in_order(embedding_of, range(count))))
+            answers, unit_vectors = self._teacher.answer(heard, _TEMPERATURE)
             embeddings = unit_vectors @ self._projection
         return {
             "features": codes,
@@ -136,15 +139,17 @@ class Lessons:
         }
 
 
-def _made_quieter(batch: Batch) -> np.ndarray:
-    """Return the features with half of the examples turned down.
+def _degraded(batch: Batch) -> np.ndarray:
+    """Return the features with half of the examples turned down and coloured.
 
-    YAMNet's answers change with the level. A student that hears a sound more quietly than its teacher does
-    learns to keep its answer.
+    YAMNet's answers change with the level and the microphone. A student that hears a worse version of a sound than
+    its teacher does learns to keep its answer.
     """
     features = batch.features.copy()
     for example, rng in zip(features, batch.rngs, strict=True):
-        if rng.random() < _QUIETER_SHARE:
-            gain = 10 ** (-rng.uniform(0, _MOST_DECIBELS_QUIETER) / 10)
-            example[:] = batch.band_powers.to_frames(gain * batch.band_powers.from_frames(example))
+        if rng.random() < _DEGRADED_SHARE:
+            curve = random_curves([rng], len(example), _RIPPLE_DECIBELS)[0]
+            decibels = curve - rng.uniform(0, _MOST_DECIBELS_QUIETER)
+            gains = (10 ** (decibels / 10)).astype(np.float32)[:, None, None]
+            example[:] = batch.band_powers.to_frames(gains * batch.band_powers.from_frames(example))
     return features
