@@ -121,6 +121,13 @@ def ridge_kernel(features: np.ndarray, classes: np.ndarray, class_count: int) ->
     return features.T @ scipy.linalg.cho_solve(factors, targets)
 
 
+def ridge_layer(features: np.ndarray, classes: np.ndarray, class_count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the kernel and bias of a dense layer that standardises `(examples, features)` and applies the ridge."""
+    standardizer = Standardizer.of(features, classes)
+    kernel = ridge_kernel(standardizer(features), classes, class_count) / standardizer.deviation[:, None]
+    return kernel, -standardizer.mean @ kernel
+
+
 def _centre(features: np.ndarray, classes: np.ndarray) -> np.ndarray:
     """The ridge has no intercept and weighs the classes equally, so its origin must be the mean of their means."""
     return np.mean([features[classes == number].mean(axis=0) for number in np.unique(classes)], axis=0)

@@ -110,7 +110,8 @@ def build_recipe(
 
     learning_rate: Callable[[float], float] = rate_in_cycle
     if options.calibrate and _can_be_calibrated(build):
-        calibration = _calibration(settings, build, batches, epochs, lineage)
+        other_hooks = [hook for hook in hooks if isinstance(hook, training.Hook)]
+        calibration = _calibration(settings, build, batches, epochs, lineage, other_hooks)
         hooks.append(calibration)
         learning_rate = calibration.in_two_cycles(rate_in_cycle)
     return training.Recipe(
@@ -164,7 +165,12 @@ def _can_be_calibrated(build: Callable[[], keras.Model]) -> bool:
 
 
 def _calibration(
-    settings: Experiment, build: Callable[[], keras.Model], batches: TrainingBatches, epochs: int, lineage: Lineage
+    settings: Experiment,
+    build: Callable[[], keras.Model],
+    batches: TrainingBatches,
+    epochs: int,
+    lineage: Lineage,
+    other_hooks: list[training.Hook],
 ) -> training.Calibration:
     is_new = None
     if lineage.starting_run is not None:
@@ -172,7 +178,9 @@ def _calibration(
         is_new = ~is_tied(known, lineage.learnt[lineage.starting_run])
     is_large = yamnet_hook(settings) is training.FittedYamnetHead
     max_added_values = None if is_large else _VALUES_FOR_FAMILIARITY
-    return training.Calibration(build, batches, epochs, is_new=is_new, max_added_values=max_added_values)
+    return training.Calibration(
+        build, batches, epochs, is_new=is_new, max_added_values=max_added_values, other_hooks=other_hooks
+    )
 
 
 def _pruning(settings: Compression, steps: int) -> training.MagnitudePruning:

@@ -112,9 +112,11 @@ def test_fifty_classes_fit_128_kb_on_disk(tmp_path):
 @pytest.mark.parametrize(
     ("overrides", "epochs"),
     [
-        ({}, 45),
-        ({"training.effort": "quick"}, 5),
-        ({"training.work.up_to_minutes": 0.75 / 27.5}, 15),  # The tones last 0.75 min.
+        ({}, 135),
+        ({"training.effort": "quick"}, 14),
+        ({"training.work.least_minutes": 45}, 60),  # The tones last 0.75 min.
+        ({"training.work.least_minutes": 0}, 45),
+        ({"training.work.least_minutes": 0, "training.work.up_to_minutes": 0.75 / 27.5}, 15),
         ({"training.epochs": 7, "training.effort": "quick"}, 7),
     ],
 )

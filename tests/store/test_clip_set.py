@@ -120,6 +120,7 @@ def test_subsets_keep_each_row_with_its_features_and_the_training_clips_length(t
 )
 def test_the_default_length_is_the_median_unless_snippets_are_mixed_with_long_recordings(lengths, expected):
     assert default_clip_seconds(np.array(lengths)) == expected
+    assert default_clip_seconds(np.array(lengths), longest=5) == min(expected, 5)
 
 
 @pytest.mark.parametrize("front_end", [LOG_MEL, Ramp()])

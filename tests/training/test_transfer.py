@@ -6,7 +6,7 @@ from sklearn.linear_model import Ridge
 from asc_keras import audio, training
 from asc_keras.features import LogMel
 from asc_keras.models import small_yamnet, whole_yamnet, yamnet
-from asc_keras.probing.heads import Standardizer, fit_head, ridge_kernel
+from asc_keras.probing.heads import Standardizer, fit_head, ridge_kernel, ridge_layer
 from asc_keras.probing.listener import Listener, decoded
 from asc_keras.training.transfer.narrowing import narrowed_weights
 from asc_keras.weights.yamnet import FRONT_END
@@ -27,6 +27,15 @@ def test_the_ridge_is_scikit_learns(examples):
     ridge = Ridge(0.3 * np.mean(weights * np.square(features).sum(axis=1)), fit_intercept=False)
     ridge.fit(features, 10 * (np.eye(3)[classes] - 1 / 3), weights)
     np.testing.assert_allclose(ridge_kernel(features, classes, 3), ridge.coef_.T, atol=1e-3)
+
+
+def test_a_ridge_layer_takes_features_of_any_scale_and_offset():
+    rng, classes = np.random.default_rng(0), np.arange(90) % 3
+    features = rng.standard_normal((90, 8), np.float32) + 4 * np.eye(8, dtype=np.float32)[classes]
+    moved = 30 * features + 500
+    (kernel, bias), (moved_kernel, moved_bias) = ridge_layer(features, classes, 3), ridge_layer(moved, classes, 3)
+    assert np.mean((features @ kernel + bias).argmax(axis=1) == classes) > 0.95
+    np.testing.assert_allclose(moved @ moved_kernel + moved_bias, features @ kernel + bias, atol=0.02)
 
 
 def test_a_head_that_only_recognises_groups_scores_no_better_than_chance():

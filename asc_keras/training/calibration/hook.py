@@ -1,6 +1,6 @@
 """Calibrating on training clips that the model has not heard yet."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import keras
@@ -39,6 +39,7 @@ class Calibration(Hook):
         epochs: Those of the whole run. With fewer than two, nothing is held back and the temperature stays 1.
         is_new: Bool `(clips,)`, true for the clips that the starting weights have not learnt from. By default all are.
         max_added_values: The most values that the class means may add to the model, or None for any number.
+        other_hooks: The recipe's other hooks. The model is measured as their `adjust_copy` would ship it.
 
     Attributes:
         temperature: The number by which the logits are divided.
@@ -55,6 +56,7 @@ class Calibration(Hook):
         *,
         is_new: np.ndarray | None = None,
         max_added_values: int | None = None,
+        other_hooks: Sequence[Hook] = (),
     ) -> None:
         super().__init__()
         self.temperature = 1.0
@@ -63,6 +65,7 @@ class Calibration(Hook):
         self._batches = batches
         self._epochs = epochs
         self._max_added_values = max_added_values
+        self._other_hooks = other_hooks
         labels = batches.clips.table.label.to_numpy(dtype=object)
         self._is_held = _choose_held_clips(labels, groups_of(batches), is_new)
         self._first_cycle_epochs = 0
@@ -95,7 +98,7 @@ class Calibration(Hook):
         if epoch + 1 != self._first_cycle_epochs:
             return
         if "temperature" not in logs:  # A resumed run finds both figures in its history.
-            logs["temperature"], logs["familiarity_threshold"] = self._measure(self._settled_copy())
+            logs["temperature"], logs["familiarity_threshold"] = self._measure(self._copy_as_shipped())
         self.temperature = logs["temperature"]
         self.familiarity_threshold = logs["familiarity_threshold"]
 
@@ -107,11 +110,14 @@ class Calibration(Hook):
         outputs = calibrated_outputs(head.input, head, self.temperature, self._class_means(head, pool))
         return keras.Model(model.inputs[0], outputs, name=model.name)
 
-    def _settled_copy(self) -> keras.Model:
+    def _copy_as_shipped(self) -> keras.Model:
         with dtype_policy("float32"):
             copy = self._build()
         copy.set_weights(self.model.get_weights())
-        settle_statistics(copy, self._batches.plain_features())
+        for hook in self._other_hooks:
+            hook.adjust_copy(copy)
+        if not any(hook.freezes_statistics for hook in self._other_hooks):
+            settle_statistics(copy, self._batches.plain_features())
         return copy
 
     def _measure(

@@ -13,7 +13,7 @@ from asc_keras.models import yamnet
 from asc_keras.models.band_statistics import band_statistics
 from asc_keras.pipeline import TrainingBatches
 from asc_keras.pipeline.plain_windows import PlainWindows
-from asc_keras.probing.heads import Standardizer, fit_head, ridge_kernel
+from asc_keras.probing.heads import Standardizer, fit_head, ridge_kernel, ridge_layer
 from asc_keras.probing.listener import CODE_OF_ZERO, CODE_STEP, decoded
 from asc_keras.training.transfer.base import YamnetHook
 from asc_keras.training.transfer.lessons import EMBEDDING_SIZE, Lessons
@@ -26,6 +26,7 @@ _MOST_WINDOWS = 4000
 _COLUMNS_FOR_NARROWING = 3000
 _LEAST_TRUST = 0.1  # Less is not worth running the upper layers for.
 _EMBEDDING_WEIGHT = 8.0
+_FITTED_HEAD_SHARE = 0.4
 _BATCH_SIZE = 32
 _LESSONS_AHEAD = 8  # New lessons are slow and repeated ones quick, and this evens them out.
 
@@ -45,9 +46,11 @@ class TaughtByYamnet(YamnetHook):
 
     def prepare(self, batches: TrainingBatches) -> None:
         self._batches = batches
+        self._holds_clips_back = False
         self._windows = PlainWindows(batches, min(round(_MOST_SECONDS / batches.clips.clip_seconds), _MOST_WINDOWS))
         heard = list(listen_to(self._windows))
         self._codes = [codes for codes, _ in heard]
+        self._statistics = np.concatenate([band_statistics(window[None], np) for window in self._windows])
         self._teacher = Teacher(np.array([embedding for _, embedding in heard]), self._windows)
 
         lower = np.array([_band_profile(decoded(codes)) for codes in self._codes])
@@ -88,25 +91,15 @@ class TaughtByYamnet(YamnetHook):
         yamnet.assign(model, narrowed_weights(sample, [layer.filters for layer in trained_layers]))
 
         # Clips that calibration holds back must stay unheard, so the first head is fitted without them.
-        rows = np.flatnonzero(~batches.held_back[self._windows.clips])
-        standardizing = model.get_layer("standardized")
-        upper = _upper_part(model, standardizing.input)
-        statistics = np.concatenate([band_statistics(window[None], np) for window in self._windows])
-        pooled = []
-        for start in range(0, len(rows), _BATCH_SIZE):
-            batch_rows = rows[start : start + _BATCH_SIZE]
-            lower_output = decoded(np.array([self._codes[row] for row in batch_rows]))
-            pooled.append(ops.convert_to_numpy(upper((lower_output, statistics[batch_rows]))))
-        features = np.concatenate(pooled)
-        standardizer = Standardizer.of(features, self._windows.classes[rows])
-        standardizing.set_weights(standardizer.layer_weights())
-        kernel = ridge_kernel(standardizer(features), self._windows.classes[rows], len(batches.labels))
+        pooled, classes = self._pooled_windows(model, ~batches.held_back)
+        standardizer = Standardizer.of(pooled, classes)
+        model.get_layer("standardized").set_weights(standardizer.layer_weights())
+        kernel = ridge_kernel(standardizer(pooled), classes, len(batches.labels))
         kernel /= 2  # Augmented examples are harder than the plain ones that it was fitted to.
         model.get_layer("probabilities").set_weights([kernel, np.zeros(len(batches.labels))])
 
     def transform_batches(self, dataset: tf.data.Dataset) -> tf.data.Dataset:
         """Return lessons in place of `dataset`. They make its batches themselves, since they skip and repeat some."""
-        self._codes = []  # They have served for the first weights.
         lessons = Lessons(self._batches, self._unlabelled, self._teacher, self.trust, self._seed)
         dataset = self._batches.dataset_of(
             lessons.lesson,
@@ -120,6 +113,36 @@ class TaughtByYamnet(YamnetHook):
     def adjust_losses(self, losses: Any, batch: Mapping[str, Any], outputs: Mapping[str, Any]) -> Any:
         errors = ops.mean(ops.square(outputs["embeddings"] - batch["embeddings"]), axis=1)
         return batch["weights"] * losses + _EMBEDDING_WEIGHT * self.trust * errors
+
+    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
+        self._holds_clips_back = epoch < self._batches.held_back_epochs
+
+    def adjust_copy(self, model: keras.Model) -> None:
+        """Blend the trained head with one that is fitted in closed form to the plain windows. They err differently."""
+        if self._is_trained:  # The head also knows the earlier run's clips, which a new fit would not.
+            return
+        is_withheld = self._batches.held_back & self._holds_clips_back
+        pooled, classes = self._pooled_windows(model, ~is_withheld)
+        head_inputs = ops.convert_to_numpy(model.get_layer("standardized")(pooled))
+        fitted_kernel, fitted_bias = ridge_layer(head_inputs, classes, len(self._batches.labels))
+
+        head = model.get_layer("probabilities")
+        kernel, bias = head.get_weights()
+        share = _FITTED_HEAD_SHARE
+        blended_kernel = (1 - share) * kernel + share * fitted_kernel
+        blended_kernel[kernel == 0] = 0  # What was pruned stays pruned.
+        head.set_weights([blended_kernel, (1 - share) * bias + share * fitted_bias])
+
+    def _pooled_windows(self, model: keras.Model, is_used: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return what the model pools from some clips' plain windows, `(windows, features)`, and their classes."""
+        rows = np.flatnonzero(is_used[self._windows.clips])
+        upper = _upper_part(model, model.get_layer("standardized").input)
+        pooled = []
+        for start in range(0, len(rows), _BATCH_SIZE):
+            batch_rows = rows[start : start + _BATCH_SIZE]
+            lower_output = decoded(np.array([self._codes[row] for row in batch_rows]))
+            pooled.append(ops.convert_to_numpy(upper((lower_output, self._statistics[batch_rows]))))
+        return np.concatenate(pooled), self._windows.classes[rows]
 
 
 def _upper_part(model: keras.Model, outputs: Any) -> keras.Model:
