@@ -9,8 +9,9 @@ import numpy as np
 
 from asc_keras import tflite
 from asc_keras.common.parallel import map_in_order
+from asc_keras.export.equalization import Ranges
 from asc_keras.export.examples import Arrays
-from asc_keras.export.int8 import Ranges, quantize
+from asc_keras.export.int8 import quantize
 from asc_keras.tflite import ABSENT, Graph, Tensor
 
 Peaks = dict[Tensor, np.ndarray]

@@ -9,24 +9,9 @@ from collections.abc import Iterable
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
-from asc_keras.export.passes.operators import (
-    CONV,
-    DENSE,
-    DEPTHWISE,
-    NO_ACTIVATION,
-    RELU,
-    activation_of,
-    constant,
-    is_convolution,
-    kernel_size_of,
-    set_weights,
-    values_of,
-    weights_of,
-)
+from asc_keras.export.equalization import LARGEST_KERNEL_CODE, Ranges, equalize_channels
+from asc_keras.export.passes.operators import CONV, DENSE, DEPTHWISE, kernel_size_of, values_of
 from asc_keras.tflite import ABSENT, Graph, Operator, Tensor
-
-Ranges = dict[Tensor, np.ndarray]
-"""The lowest and highest value of each channel of an activation: `(2, channels)`."""
 
 Twins = dict[Tensor, Tensor]
 """The int8 tensor that stands for a float32 activation."""
@@ -37,15 +22,13 @@ _COMPUTING = {"ADD": 2, "MUL": 2, "MEAN": 2}
 _MOVING = {"MAX_POOL_2D": 2, "PAD": 2, "CONCATENATION": 2, "RESHAPE": 1, "SLICE": 2, "STRIDED_SLICE": 2}
 _INT8_VERSIONS = _WEIGHTED | _COMPUTING | _MOVING
 
-_LARGEST_KERNEL_CODE = 127
 _LARGEST_BIAS_CODE = 2**30
-_LARGEST_GAIN = 64
 
 
 def quantize(graph: Graph, ranges: Ranges) -> None:
     """Rewrite the graph in place, so that int8 covers these ranges of its activations."""
     chosen = _choose_operators(graph)
-    _equalize_channels(graph, chosen, ranges)
+    equalize_channels(graph, chosen, ranges)
     twins = _int8_twins(chosen, ranges)
     chosen = {operator for operator in chosen if _can_rescale(operator, twins)}
     operators: list[Operator] = []
@@ -109,38 +92,6 @@ def _applies_constants_to_activation(operator: Operator) -> bool:
     return are_constant and x.values is None and x.dtype == np.float32
 
 
-def _equalize_channels(graph: Graph, chosen: set[Operator], ranges: Ranges) -> None:
-    """Between two convolutions, stretch weak channels and undo it in the next kernel, so all use the 256 levels."""
-    for second in graph.operators:
-        if not is_convolution(second, CONV, DEPTHWISE):
-            continue
-        first = graph.private_producer(second)
-        if first is None or first not in chosen or not is_convolution(first, CONV, DEPTHWISE):
-            continue
-        if activation_of(first) not in (NO_ACTIVATION, RELU):
-            continue
-        second_kernel, _ = weights_of(second)
-        if second.kind == CONV and _is_rounded(second_kernel):  # It was trained for these levels.
-            continue
-        between = first.outputs[0]
-        peaks = np.abs(ranges[between]).max(axis=0)
-        gains = (peaks.max() / np.maximum(peaks, 1e-12)).clip(1, _LARGEST_GAIN)
-        if second.kind == CONV:  # Its input channels share a scale, so the kernel pays for what the activation gains.
-            gains = np.sqrt(gains)
-        ranges[between] *= gains
-        kernel, bias = weights_of(first)
-        kernel_gains = gains.reshape(-1, 1, 1, 1) if first.kind == CONV else gains
-        set_weights(first, kernel * kernel_gains, bias * gains)
-        second.inputs[1] = constant(second_kernel * (1 / gains))
-
-
-def _is_rounded(kernel: np.ndarray) -> bool:
-    """Return whether the kernel's values already lie on the levels of int8."""
-    largest = np.abs(kernel).max(axis=(1, 2, 3), keepdims=True).clip(min=1e-12)
-    codes = _LARGEST_KERNEL_CODE * kernel / largest
-    return bool(np.abs(codes - codes.round()).max() < 0.01)
-
-
 def _int8_twins(chosen: set[Operator], ranges: Ranges) -> Twins:
     twins = {}
     for tensor, family in _families(chosen, ranges).items():
@@ -172,7 +123,7 @@ def _can_rescale(operator: Operator, twins: Twins) -> bool:
     input_scales = [_scale(twins[tensor]) for tensor in operator.inputs if tensor in twins]
     output_scale = _scale(twins[operator.outputs[0]])
     if operator.kind in _WEIGHTED:
-        kernel_scale = np.abs(values_of(operator.inputs[1])).max() / _LARGEST_KERNEL_CODE
+        kernel_scale = np.abs(values_of(operator.inputs[1])).max() / LARGEST_KERNEL_CODE
         return input_scales[0] * kernel_scale / output_scale < 2**7
     if operator.kind == "MUL":
         return 2**-15 < math.prod(input_scales) / output_scale < 2**7
@@ -193,7 +144,7 @@ def _quantized_weights(operator: Operator) -> list[Tensor]:
     offsets = np.zeros(outputs) if bias is ABSENT else values_of(bias)
     input_scale = _scale(x)
 
-    scales = np.abs(outputs_last).reshape(-1, outputs).max(axis=0) / _LARGEST_KERNEL_CODE
+    scales = np.abs(outputs_last).reshape(-1, outputs).max(axis=0) / LARGEST_KERNEL_CODE
     scales_for_bias = np.abs(offsets) / input_scale / _LARGEST_BIAS_CODE  # The bias must fit an int32.
     scales = np.maximum(scales, scales_for_bias).clip(min=1e-9)
     if operator.kind == DENSE:  # Older runtimes have no scales by channel for it.

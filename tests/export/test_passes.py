@@ -9,6 +9,7 @@ from keras import layers
 from asc_keras import models, tflite
 from asc_keras.export import passes, to_tflite
 from asc_keras.export.conversion import convert
+from asc_keras.export.equalization import equalize_channels
 from asc_keras.layers import SubSpectralNormalization
 from asc_keras.models.tracing import traced
 from asc_keras.training import settle_statistics
@@ -107,3 +108,43 @@ def test_a_users_own_shortcuts_keep_their_outputs(other_use):
     x = layers.Conv2D(8, 3, padding="same")(inputs)
     y = layers.Conv2D(8, 3, padding="same")(layers.ReLU()(layers.BatchNormalization()(x)))
     assert simplified(as_if_trained(keras.Model(inputs, other_use(x, y))), (6, 6, 2))[0]["CONV_2D"] >= 2
+
+
+def test_a_weak_channel_survives_int8_along_a_shortcut(tmp_path):
+    sizes = np.geomspace(0.05, 2, 16, dtype=np.float32)
+    inputs = keras.Input((8, 8, 16))
+    stem, inner, outer, last = (layers.DepthwiseConv2D(3, padding="same", use_bias=False) for _ in range(4))
+    x = stem(inputs)
+    x = x + outer(inner(layers.ReLU()(x)))
+    model = keras.Model(inputs, last(layers.MaxPooling2D()(x)))
+    for seed, (layer, gains) in enumerate([(stem, sizes), (inner, 1), (outer, 1), (last, 1 / sizes)]):
+        kernel = noise(3, 3, 16, seed=seed)
+        layer.kernel.assign((kernel / np.linalg.norm(kernel, axis=(0, 1)) * gains)[..., None])
+    export = to_tflite(model, tmp_path / "m.tflite", "int8", examples=noise(4, 8, 8, 16))
+    assert export.largest_difference < 0.03
+
+
+@pytest.mark.parametrize(
+    "between",
+    [
+        lambda x: layers.AveragePooling2D(2)(layers.ZeroPadding2D(1)(x + layers.Conv2D(8, 1, activation="relu")(x))),
+        lambda x: layers.Concatenate(axis=1)([x, layers.DepthwiseConv2D(3, padding="same")(x)]),
+        lambda x: layers.Concatenate()([x, layers.Conv2D(8, 1)(x)]),
+        lambda x: keras.ops.pad(x, [(0, 0), (0, 0), (0, 0), (0, 4)]) + layers.Conv2D(12, 1)(x),
+        lambda x: x + layers.Conv2D(1, 1)(x),
+        lambda x: x + layers.Conv2D(8, 1, activation="relu6")(x),
+        lambda x: layers.ReLU(6)(x + layers.Conv2D(8, 1)(x)),
+        lambda x: layers.MaxPooling2D()(x) + 1,
+        lambda x: x * x,
+    ],
+)
+def test_equalizing_channels_keeps_the_outputs(between):
+    inputs = keras.Input((6, 6, 2))
+    model = as_if_trained(
+        keras.Model(inputs, layers.Conv2D(3, 3)(between(layers.Conv2D(8, 3, padding="same")(inputs))))
+    )
+    graph, x = convert(traced(model, (6, 6, 2))), 10 * noise(1, 6, 6, 2)
+    images = [tensor for tensor in graph.tensors() if tensor.values is None and tensor.shape]
+    ranges = {tensor: np.outer([-1, 1], np.geomspace(0.1, 10, tensor.shape[-1])) for tensor in images}
+    equalize_channels(graph, set(graph.operators), ranges)
+    np.testing.assert_allclose(tflite.Interpreter(tflite.serialize(graph))(x), model(x)[0], atol=1e-3, rtol=1e-4)
