@@ -17,6 +17,8 @@ def rows(bench: Bench) -> Iterator[Row]:
     yield row("float16 file alone", stock, float16)
     yield row("int8 file alone", stock, int8)
     for title, path in bench.recordings().items():
+        if not bench.wants(title):
+            continue
         names = list(FILES) if path == bench.ten_second_clip() else ["float16"]
         plain, *ours = bench.race(plain_warm, *(partial(our_warm, name=name) for name in names), arguments=(path,))
         for name, result in zip(names, ours, strict=True):

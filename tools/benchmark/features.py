@@ -14,6 +14,11 @@ from threadpoolctl import threadpool_limits
 def rows(bench: Bench) -> Iterator[Row]:
     for seconds in (1, 10, 60):
         yield row(f"`log_mel_deltas` of {seconds} s, one core", *bench.race(plain_clip, our_clip, arguments=(seconds,)))
+    for bits in (24, 16):
+        path = bench.scratch / f"{bits}.wav"
+        soundfile.write(path, _samples(bench, 441000), 44100, f"PCM_{bits}")
+        title = f"Reading 10 s of {bits}-bit WAV, beside soundfile"
+        yield row(title, *bench.race(plain_read, our_read, arguments=(path,)))
     yield row("CP-Mobile's features of 1 s, one core", *bench.race(plain_cp_mobile, our_cp_mobile))
     for title, folder in [
         ("1,600 WAV files of 10 s, decoded and stored", bench.class_folders(1600)),
@@ -34,6 +39,16 @@ def our_clip(bench: Bench, seconds: int) -> float:
     taken = _on_one_core(partial(log_mel_deltas, samples))
     np.testing.assert_allclose(log_mel_deltas(samples), bench.plain().features(samples), atol=1e-3)
     return taken
+
+
+def plain_read(bench: Bench, path: Path) -> float:
+    return _on_one_core(partial(soundfile.read, path, dtype="float32"))
+
+
+def our_read(bench: Bench, path: Path) -> float:
+    from asc_keras import audio
+
+    return _on_one_core(partial(audio.load, path, 44100))
 
 
 def plain_cp_mobile(bench: Bench) -> float:

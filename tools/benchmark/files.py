@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 from harness import Bench, Result, Row, bare_interpreter, one_core, row, seconds_of
-from networks import built, front_end_of, use_stock_layers
+from networks import as_if_trained, built, use_stock_layers
 
 CASES = [
     ("trident_a", 1),
@@ -32,20 +32,9 @@ def timed(bench: Bench, experiment: str, seconds: int) -> list[float]:
     import keras
 
     from asc_keras.export import to_tflite
-    from asc_keras.training import settle_statistics
 
-    keras.utils.set_random_seed(0)
-    model, shape = built(experiment, seconds)
-    front_end, frames = front_end_of(experiment), shape[1]
-    clips = [front_end.extract_file(path, seconds)[0] for path in sorted((bench.data / "tau_clips").glob("*.wav"))]
-    examples = np.stack([next(front_end.windows(clip, frames)) for clip in clips])
-    for offsets in (
-        weight for weight in model.weights if weight.name in ("beta", "bias")
-    ):  # Zeros would be optimised away.
-        offsets.assign(keras.random.normal(offsets.shape, stddev=0.1))
-    settle_statistics(model, [examples])
-    last = [weight for weight in model.weights if weight.name == "kernel"][-1]
-    last.assign(last / 4)  # An untrained network magnifies rounding far more than a trained one.
+    model, examples = as_if_trained(bench, experiment, seconds)
+    shape = examples.shape[1:]
     files = [
         to_tflite(model, f"{precision}.tflite", precision, examples=examples).path.read_bytes()
         for precision in ("float16", "int8")

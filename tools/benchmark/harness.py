@@ -35,6 +35,7 @@ class Bench:
     scratch: Path
     rounds: int
     matching: str = ""
+    runs: tuple[Path, ...] = ()
 
     def wants(self, title: str) -> bool:
         return re.search(self.matching, title) is not None
@@ -102,6 +103,18 @@ def seconds_of(work: Callable[[], object], repeats: int = 1) -> float:
         work()
         times.append(time.perf_counter() - started)
     return statistics.median(times)
+
+
+def cpu_seconds_by_turns(sides: list[Callable[[], object]], rounds: int) -> list[float]:
+    """The median processor time of each side. Unlike the clock, it is of some use while other programs run."""
+    times: list[list[float]] = [[] for _ in sides]
+    for _ in range(rounds):
+        for side, own_times in zip(sides, times, strict=True):
+            side()  # This brings its data back into the cache.
+            started = time.process_time()
+            side()
+            own_times.append(time.process_time() - started)
+    return [statistics.median(own_times) for own_times in times]
 
 
 def bare_interpreter(content: bytes) -> Callable[[np.ndarray], np.ndarray]:
