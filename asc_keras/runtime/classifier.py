@@ -293,10 +293,10 @@ class Classifier:
         return self._prediction(outputs, is_silent, bounds=(span.start, span.start + len(span.samples)))
 
     def _shared_work(self, length: int, hop: int) -> SharedWork | None:
-        if not self.share_work or not self._is_streamable or not is_worth_sharing(self.network, length, hop):
+        if not self.share_work or not self._is_streamable:
             return None
         try:
-            return SharedWork(self.network, length, hop)
+            return SharedWork(self.network, length, hop) if is_worth_sharing(self.network, length, hop) else None
         except NotStreamable as reason:
             logger.info(f"each window is computed by itself, as {reason}")
             self._is_streamable = False

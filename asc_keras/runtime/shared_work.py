@@ -21,7 +21,9 @@ from asc_keras.features.front_end import FrameTiming
 from asc_keras.features.windows import window_starts
 from asc_keras.runtime.network import Network, Outputs
 
-_LONGEST_HOP_IN_WINDOWS = 0.75  # With less overlap, nothing is gained.
+# With fewer hops in a window, copying rows between the stages costs more than is saved. Floats take longer to copy.
+_LEAST_HOPS_IN_WINDOW = 2
+_LEAST_HOPS_IN_WINDOW_OF_FLOATS = 3
 _LONGEST_WINDOW_SECONDS = 120  # A window's rows are kept in memory.
 _SAMPLES_THAT_SHOW_SOUND = 256  # Only if these few are silent is a whole window looked at.
 
@@ -48,12 +50,19 @@ class Window:
 
 
 def is_worth_sharing(network: Network, length: int, hop: int) -> bool:
-    """Return whether windows of `length` samples, one every `hop`, are better shared than answered one by one."""
+    """Return whether windows of `length` samples, one every `hop`, are better shared than answered one by one.
+
+    Raises:
+        NotStreamable: If they would be, but the network has no streamed form.
+    """
     card = network.card
     if network.content is None or not card.may_share_work:
         return False
     is_of_suitable_length = card.samples <= length <= _LONGEST_WINDOW_SECONDS * card.front_end.sample_rate_hz
-    return is_of_suitable_length and hop <= _LONGEST_HOP_IN_WINDOWS * length
+    if not is_of_suitable_length or length < _LEAST_HOPS_IN_WINDOW * hop:
+        return False
+    is_int8 = any(rows.quantization is not None for stage in network.streamed_model.stages for rows in stage.outputs)
+    return is_int8 or length >= _LEAST_HOPS_IN_WINDOW_OF_FLOATS * hop
 
 
 class SharedWork:

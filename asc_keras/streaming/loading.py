@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from asc_keras.common.errors import InputError, abbreviate
-from asc_keras.streaming.model import NotStreamable, Stage, StreamedModel
+from asc_keras.streaming.model import NotStreamable, Rows, Stage, StreamedModel
 from asc_keras.tflite import Graph, Interpreter, Operator, Tensor, serialize
 
-_LONGEST_CHUNK_FRAMES = 1024  # The maps of longer ones no longer fit a processor's cache.
+_MOST_BYTES_IN_MAP = 2**18  # A longer chunk takes several calls, which is no slower and needs less memory.
 _FEW_CHANNELS = 3
 _INT8_DEQUANTIZE_VERSION = 2
 
@@ -48,8 +48,10 @@ def load(model: StreamedModel, chunk_frames: int) -> LoadedModel:
 
 def _load_stage(stage: Stage, chunk_frames: int) -> LoadedStage:
     unsettled_frames = max(stage.outputs[0].frames_after, 0)
-    calls = math.ceil(chunk_frames / _LONGEST_CHUNK_FRAMES)
-    rows = math.ceil((chunk_frames + unsettled_frames) / stage.frames_per_row / calls)
+    rows_in_chunk = math.ceil((chunk_frames + unsettled_frames) / stage.frames_per_row)
+    made = [rows for operator in stage.operators for rows in operator.outputs if isinstance(rows, Rows)]
+    calls = math.ceil(rows_in_chunk * max(rows.row_bytes for rows in made) / _MOST_BYTES_IN_MAP)
+    rows = math.ceil(rows_in_chunk / calls)
     graph = stage.graph(rows)
     graph.rewrite(_narrow_convolution_in_float32)
     return LoadedStage(stage, rows, _interpreter(graph))

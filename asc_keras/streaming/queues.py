@@ -21,15 +21,15 @@ def filled(rows: Rows, count: int, value: float = 0) -> np.ndarray:
 
 
 class Queue:
-    """The rows of a tap, for a stage that makes `rows_per_call` rows in each call."""
+    """The rows of a tap, for a stage that makes `rows_per_call` rows in each call. New rows are not copied."""
 
     def __init__(self, tap: Tap, rows_per_call: int) -> None:
         self.tap = tap
         self._rows_read = tap.rows_needed(rows_per_call)
-        self._input_shape = tap.tensor(self._rows_read).shape
-        # It holds the settled rows, then the others, then the padding at the end of the sound.
-        self._buffer = filled(tap, 2 * self._rows_read + max(tap.padding_before, 0), tap.fill)
-        self._settled = max(tap.padding_before, 0)
+        self._held = filled(tap, max(tap.padding_before, 0), tap.fill)
+        self._new = filled(tap, 0)
+        self._padding = filled(tap, max(tap.padding_after, 0), tap.fill)
+        self._settled = 0
         self._rows_to_skip = max(-tap.padding_before, 0)
 
     def add(self, values: np.ndarray, settled: int) -> tuple[int, int]:
@@ -40,32 +40,34 @@ class Queue:
             skipped = min(self._rows_to_skip, settled)
             self._rows_to_skip -= skipped
             settled -= skipped
-        end = self._settled + len(values)
-        padded_end = end + tap.padding_after
-        missing = max(end, padded_end) + self._rows_read - len(self._buffer)  # The last call may read past the end.
-        if missing > 0:
-            self._buffer = np.concatenate([self._buffer, filled(tap, missing)])
-        self._buffer[self._settled : end] = values
-        if padded_end > end:
-            self._buffer[end:padded_end] = tap.fill
-        self._settled += settled
-        return (self._settled - tap.span) // tap.stride + 1, (padded_end - tap.span) // tap.stride + 1
+        self._new = values
+        self._settled = len(self._held) + settled
+        padded = len(self._held) + len(values) + tap.padding_after
+        return (self._settled - tap.span) // tap.stride + 1, (padded - tap.span) // tap.stride + 1
 
-    def read(self, first_output_row: int) -> np.ndarray:
-        """Return the stage's input for the call that begins with this row of output."""
+    def read(self, first_output_row: int) -> list[np.ndarray]:
+        """Return the stage's input, in parts, for the call that begins with this row of output. It may be short."""
         start = first_output_row * self.tap.stride
-        return self._buffer[start : start + self._rows_read].reshape(self._input_shape)
+        return self._rows_between(start, start + self._rows_read)
 
     def drop(self, output_rows: int) -> None:
         """Forget what only these first rows of output needed, and the rows that are not settled."""
         used = output_rows * self.tap.stride
-        kept = self._settled - used
-        if kept > 0:
-            self._buffer[:kept] = self._buffer[used : self._settled]
-            self._settled = kept
+        self._rows_to_skip += max(used - self._settled, 0)
+        if used < self._settled:
+            self._held = np.concatenate(self._rows_between(used, self._settled))
         else:
-            self._rows_to_skip -= kept
-            self._settled = 0
+            self._held = self._held[:0]
+        self._new = self._held[:0]
+
+    def _rows_between(self, start: int, stop: int) -> list[np.ndarray]:
+        parts = []
+        for part in (self._held, self._new, self._padding):
+            if start < len(part) and stop > 0:
+                parts.append(part[max(start, 0) : stop])
+            start -= len(part)
+            stop -= len(part)
+        return parts
 
 
 class History:

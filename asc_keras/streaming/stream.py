@@ -46,6 +46,11 @@ class Stream:
         self._stages = [_RunningStage(stage) for stage in loaded.stages]
         history_frames = max(history_frames or 0, model.window_frames)
         self._histories = {pool.source: History(pool.source, history_frames) for pool in model.pools}
+        last_readers = {tap.source: stage for stage in model.stages for tap in stage.inputs}
+        self._finished_after = [
+            [rows for rows, reader in last_readers.items() if reader is stage and rows not in self._histories]
+            for stage in model.stages
+        ]
 
     def push(self, features: np.ndarray, unsettled: int = 0) -> None:
         """Take in the next frames of the model's input.
@@ -60,8 +65,10 @@ class Stream:
         self.frames = self._settled_frames + count
         self._settled_frames += settled
         news = {self._model.features: (frames, settled)}
-        for stage in self._stages:
+        for stage, finished in zip(self._stages, self._finished_after, strict=True):
             stage.run(news)
+            for rows in finished:  # The next stage's output can then take their memory, which is in the cache.
+                del news[rows]
         for rows, history in self._histories.items():
             history.add(*news[rows])
 
@@ -125,5 +132,5 @@ class _RunningStage:
         return [np.concatenate(parts) for parts in zip(*calls, strict=True)]
 
     def _call(self, first_row: int, most_rows: int) -> list[np.ndarray]:
-        outputs = self._interpreter.run([queue.read(first_row) for queue in self._queues])
+        outputs = self._interpreter.run_on_parts([queue.read(first_row) for queue in self._queues])
         return [values.reshape(self._rows_per_call, -1)[:most_rows] for values in outputs]

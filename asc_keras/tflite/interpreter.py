@@ -1,6 +1,7 @@
 """Running a model."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 from ai_edge_litert import interpreter as litert
@@ -45,13 +46,23 @@ class Interpreter:
 
     def run(self, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
         """Take an array for every input of the model, and return all its outputs with their batch axes."""
+        return self._run(inputs, _write_whole)
+
+    def run_on_parts(self, inputs: Sequence[Sequence[np.ndarray]]) -> list[np.ndarray]:
+        """Do what `run` does for inputs that come as parts, each `(rows, values)`, without joining them first.
+
+        The parts fill an input from its start. If they do not reach its end, the rest holds arbitrary values.
+        """
+        return self._run(inputs, _write_parts)
+
+    def _run(self, inputs: Sequence[Any], write: Callable[[np.ndarray, Any], None]) -> list[np.ndarray]:
         try:
             interpreter = self._idle.pop()
         except IndexError:  # Other threads hold them all.
             interpreter = self._load()
         for index, values in zip(self._input_indices, inputs, strict=True):
             get_buffer = interpreter.tensor(index)
-            get_buffer()[...] = values  # LiteRT refuses to run while a variable refers to one of its buffers.
+            write(get_buffer(), values)  # LiteRT refuses to run while a variable refers to one of its buffers.
         interpreter.invoke()
         outputs = [interpreter.get_tensor(index) for index in self._output_indices]
         self._idle.append(interpreter)
@@ -61,3 +72,15 @@ class Interpreter:
         interpreter = litert.Interpreter(model_content=self._content, num_threads=self._threads)
         interpreter.allocate_tensors()
         return interpreter
+
+
+def _write_whole(buffer: np.ndarray, values: np.ndarray) -> None:
+    buffer[...] = values
+
+
+def _write_parts(buffer: np.ndarray, parts: Sequence[np.ndarray]) -> None:
+    rows = buffer.reshape(-1, parts[0].shape[1])
+    start = 0
+    for part in parts:
+        rows[start : start + len(part)] = part
+        start += len(part)

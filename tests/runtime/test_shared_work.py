@@ -65,17 +65,17 @@ def test_a_file_on_several_cores_gives_what_a_stream_gives(model, recording, tmp
 def test_the_first_window_is_answered_when_it_is_full_and_as_predict_does(model):
     sound = tone(500, 3, RATE)
     chunks = iter(sound.reshape(6, -1))
-    first = next(Classifier(model).stream(chunks, RATE, hop=0.5))
+    first = next(Classifier(model).stream(chunks, RATE, hop=0.25))
     assert len(list(chunks)) == 4
     assert first.probabilities == pytest.approx(Classifier(model).predict(sound[:RATE], RATE).probabilities, abs=1e-5)
-    (short,) = Classifier(model).stream([sound[:3000]], RATE, hop=0.5)
+    (short,) = Classifier(model).stream([sound[:3000]], RATE, hop=0.25)
     assert short.probabilities == Classifier(model).predict(sound[:3000], RATE).probabilities
 
 
 def test_a_waveform_file_shares_work_too(network, model, recording, tmp_path):
     waveform = Classifier(export(network, tmp_path / "a.tflite", input="waveform"))
-    expected = probabilities(Classifier(model).timeline(recording, hop=0.5))
-    np.testing.assert_allclose(probabilities(waveform.timeline(recording, hop=0.5)), expected, atol=1e-5)
+    expected = probabilities(Classifier(model).timeline(recording, hop=0.25))
+    np.testing.assert_allclose(probabilities(waveform.timeline(recording, hop=0.25)), expected, atol=1e-5)
 
 
 def test_a_file_of_the_first_release_and_the_exact_flag_keep_each_window_by_itself(cli, model, recording, tmp_path):
@@ -86,14 +86,14 @@ def test_a_file_of_the_first_release_and_the_exact_flag_keep_each_window_by_itse
     sound = audio.load(recording, RATE)
     expected = Classifier(model).predict(sound[2 * RATE : 3 * RATE], RATE).probabilities
     for arguments in ([tmp_path / "old.tflite", recording], [model, recording, "--exact"]):
-        assert json.loads(cli("predict", *arguments, "--hop", 0.5, "--json")[1])[4]["probabilities"] == expected
-    assert json.loads(cli("predict", model, recording, "--hop", 0.5, "--json")[1])[4]["probabilities"] != expected
+        assert json.loads(cli("predict", *arguments, "--hop", 0.25, "--json")[1])[8]["probabilities"] == expected
+    assert json.loads(cli("predict", model, recording, "--hop", 0.25, "--json")[1])[8]["probabilities"] != expected
 
 
 def test_a_front_end_that_is_not_local_falls_back_on_windows(model, recording):
     network = Network.open(model)
     by_peak = replace(network, card=replace(network.card, front_end=FRONT_END.model_copy(update={"scaling": "peak"})))
-    timelines = [list(Classifier(by_peak, share_work=share).timeline(recording, hop=0.7)) for share in (True, False)]
+    timelines = [list(Classifier(by_peak, share_work=share).timeline(recording, hop=0.3)) for share in (True, False)]
     assert timelines[0] == timelines[1]
     with pytest.raises(streaming.NotStreamable, match="LogMel front end"):
         Classifier(by_peak).streamed()
@@ -106,10 +106,15 @@ def test_the_streamed_form_of_a_classifier_scores_clips(model):
     assert streamed.probabilities == pytest.approx(windowed.probabilities, abs=0.03)
 
 
+def test_windows_that_barely_overlap_are_computed_by_themselves(model, recording):
+    timelines = [list(Classifier(model, share_work=share).timeline(recording, hop=0.9)) for share in (True, False)]
+    assert timelines[0] == timelines[1]
+
+
 def test_a_streams_memory_does_not_follow_its_length(model):
     def peak(seconds):
         tracemalloc.start()
-        for _ in classifier.stream([chunk] * seconds, RATE, hop=0.75):
+        for _ in classifier.stream([chunk] * seconds, RATE, hop=0.33):
             pass
         size = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
@@ -117,4 +122,4 @@ def test_a_streams_memory_does_not_follow_its_length(model):
 
     classifier, chunk = Classifier(model), tone(500, 1, RATE)
     peak(3)
-    assert peak(200) < peak(20) + 30_000  # The pooled rows of the seconds between them are 60,000 bytes.
+    assert peak(80) < peak(10) + 30_000  # The frames of the seconds between them are 280,000 bytes.
