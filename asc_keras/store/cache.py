@@ -16,6 +16,7 @@ from asc_keras.common.hashes import DATABASE
 
 FOLDER = "features-v1"
 KEY_FILE = "key.txt"
+INDEX_FILE = "headers"
 
 _HASH = "[0-9a-f]{32}"
 _SUBFOLDER = "[0-9a-f]{2}"
@@ -23,7 +24,7 @@ _UNFINISHED = re.compile(rf"{re.escape(UNFINISHED_PREFIX)}{_HASH}(\.\w+)?")
 
 # For each of the library's folders, as a glob, the paths within it that the library writes.
 _OWN_FILES = {
-    f"{FOLDER}/{'[0-9a-f]' * 16}": rf"{re.escape(KEY_FILE)}|{_SUBFOLDER}/{_HASH}(-[0-9a-f]{{16}})?",
+    f"{FOLDER}/{'[0-9a-f]' * 16}": rf"{re.escape(KEY_FILE)}|{INDEX_FILE}|{_SUBFOLDER}/{_HASH}(-[0-9a-f]{{16}})?",
     "fingerprints-v1": rf"{_SUBFOLDER}/{_HASH}\.(peaks|groups)",
     "sounds-v1": rf"{_HASH}\.mp3",
     "synthetic-scenes-v[0-9]": (

@@ -19,13 +19,14 @@ from asc_keras.common.hashes import content_hashes
 from asc_keras.common.messages import logger
 from asc_keras.common.parallel import map_on_all_cores, results_or_raise
 from asc_keras.features import FrontEnd
-from asc_keras.store import clip_file, extraction
+from asc_keras.store import clip_file, extraction, header_index
 from asc_keras.store.cache import FOLDER, KEY_FILE
 from asc_keras.store.clip_file import Header
 from asc_keras.store.extraction import Job, Stretch
 from asc_keras.store.stored_clip import StoredClip
 
 _STRETCHES_SAMPLED = 100
+_CLIPS_WORTH_AN_INDEX = 5000
 _repair_lock = threading.Lock()
 
 
@@ -71,6 +72,8 @@ class FeatureStore:
             return []
         stretches = [source if isinstance(source, Stretch) else Stretch(source) for source in sources]
         hashes = content_hashes([stretch.path for stretch in stretches])
+        uses_index = len(stretches) >= _CLIPS_WORTH_AN_INDEX
+        indexed = header_index.read_index(self.folder) if uses_index else {}
         targets: list[str | InputError] = []
         unopened = []
         for stretch, audio_hash in zip(stretches, hashes, strict=True):
@@ -79,13 +82,15 @@ class FeatureStore:
                 continue
             target = self._target_for(audio_hash, stretch)
             targets.append(target)
-            header = clip_file.read_header(target)
+            header = indexed.get(target) or clip_file.read_header(target)
             if header and header.is_silent is not None:
                 self._remember(target, stretch, audio_hash, header)
             else:
                 unopened.append(_Unopened(target, stretch, audio_hash, has_file=header is not None))
 
         failures = self._extract(self._check_unmarked(unopened))
+        if uses_index:
+            self._add_to_index(indexed)
         results: list[StoredClip | InputError] = []
         for outcome in targets:
             if isinstance(outcome, InputError):
@@ -95,6 +100,16 @@ class FeatureStore:
             else:
                 results.append(self._clips[outcome])
         return results_or_raise(results)
+
+    def _add_to_index(self, indexed: dict[str, Header]) -> None:
+        """Write the index again if it lacks any clip that has been opened, apart from looped ones."""
+        new_headers = {
+            target: clip.header
+            for target, clip in self._clips.items()
+            if target not in indexed and not clip.stretch.least_seconds
+        }
+        if new_headers:
+            header_index.write_index(self.folder, indexed | new_headers)
 
     def _key_for(self, least_seconds: float) -> str:
         key = self._front_end.store_key()
@@ -194,6 +209,7 @@ class FeatureStore:
                     "they are extracted again, as any others will be"
                 )
                 self._has_reported_damage = True
+            header_index.remove_index(self.folder)  # It may be the header that is out of date.
             damaged = [clip, *(other for other in self._clips_cut_from[clip.audio_hash] if not other.is_intact())]
             job = Job(clip.audio_hash, {other.path: other.stretch for other in damaged})
             for target, header in extraction.extract(self._front_end, job).items():

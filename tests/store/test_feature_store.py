@@ -11,7 +11,7 @@ from helpers import tone, write_wav
 from asc_keras import InputError
 from asc_keras.common import hashes
 from asc_keras.features import LogMel
-from asc_keras.store import FeatureStore, Stretch, clip_file
+from asc_keras.store import FeatureStore, Stretch, clear_cache, clip_file
 
 pytestmark = pytest.mark.usefixtures("empty_cache")
 
@@ -92,6 +92,35 @@ def test_a_damaged_file_is_never_served_and_is_written_again(tmp_path, damage, w
     assert not clip.header.is_silent
     if not while_open:
         assert Path(clip.path).read_bytes() == content
+
+
+@pytest.fixture
+def indexed(tmp_path, empty_cache, monkeypatch):
+    """Three recordings, and their stored clips, in a store that has an index."""
+    monkeypatch.setattr("asc_keras.store.feature_store._CLIPS_WORTH_AN_INDEX", 3)
+    paths = [write_wav(tmp_path / f"{hz}.wav", tone(hz) if hz else np.zeros(999)) for hz in (0, 440, 880)]
+    return paths, FeatureStore(SPEC).clips(paths)
+
+
+def test_a_large_set_opens_without_reading_its_clips_and_its_index_is_cleared(indexed, empty_cache, monkeypatch):
+    paths, first = indexed
+    monkeypatch.setattr(clip_file, "read_header", None)
+    assert [clip.header for clip in FeatureStore(SPEC).clips(paths)] == [clip.header for clip in first]
+    clear_cache()
+    assert not list(empty_cache.iterdir())
+
+
+@pytest.mark.parametrize("damage", ["cut short", "emptied", "all zeros", "a bit of the silence flag"])
+def test_damage_to_an_index_or_to_an_indexed_clip_is_never_served(indexed, damage):
+    paths, (_, deleted, damaged) = indexed
+    index = FeatureStore(SPEC).folder / "headers"
+    Path(deleted.path).unlink()
+    assert extracted(paths) == 1
+    for file in (Path(damaged.path), index):
+        file.write_bytes(DAMAGE[damage](file.read_bytes()))
+        for path, clip in zip(paths, FeatureStore(SPEC).clips(paths), strict=True):
+            np.testing.assert_allclose(clip[:], SPEC.extract_file(path)[0], atol=3e-4)
+        FeatureStore(SPEC).clips(paths)  # A repair removes the index, and this writes it again.
 
 
 def test_values_are_checked_at_the_first_read_and_not_before_or_after(tmp_path, monkeypatch):
