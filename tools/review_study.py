@@ -1,6 +1,6 @@
 """How many swapped labels `review` puts first, as in docs/review.md.
 
-    python tools/review_study.py DATA [DATA ...] [--seeds FIRST LAST] [--spectra]
+    python tools/review_study.py DATA [DATA ...] [--seeds FIRST LAST] [--spectra | --cold]
 
 For each seed, 5% of the clips get another class's label at random. The figure is the share of them among the first
 6.25% of the ranking: for ESC-10, 20 labels and the first 25. The settings were chosen on seeds 0 to 9.
@@ -8,6 +8,13 @@ The clips are heard once for all seeds, since labels play no part in that.
 """
 
 import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
 
 import numpy as np
 
@@ -55,12 +62,37 @@ def study(data: str, seeds: range, *, spectra: bool) -> None:
         )
 
 
+def time_from_cold(data: str, seed: int) -> None:
+    """Give the command itself a list with swapped labels, in a new process and with an empty cache."""
+    clips = datasets.load(data)
+    labels, classes = np.unique(clips.label.to_numpy(), return_inverse=True)
+    wrong = swapped(classes, np.arange(len(classes)), np.random.default_rng(seed))
+    swapped_files = set(clips.filename[wrong != classes])
+    with tempfile.TemporaryDirectory() as folder:
+        list_file = Path(folder, "swapped.csv")
+        clips.assign(label=labels[wrong]).to_csv(list_file, index=False)
+        command = [sys.executable, "-m", "asc_keras", "review", "--data", list_file, "--out", folder, "--json"]
+        environment = os.environ | {"ASC_KERAS_CACHE": str(Path(folder, "cache"))}
+        start = time.perf_counter()
+        output = subprocess.run(command, env=environment, capture_output=True, check=True).stdout
+        seconds = time.perf_counter() - start
+    first = json.loads(output)[: round(1.25 * len(swapped_files))]
+    found = swapped_files.intersection(row["file"] for row in first)
+    cpu_seconds = os.times().children_user + os.times().children_system
+    print(f"{data}: {len(found)} of {len(swapped_files)} among the first {len(first)}")
+    print(f"  in {seconds:.1f} s, and {cpu_seconds:.1f} s of CPU time so far")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", nargs="+", help="anything that --data takes")
     parser.add_argument("--seeds", type=int, nargs=2, default=(100, 109), metavar=("FIRST", "LAST"))
     parser.add_argument("--spectra", action="store_true", help="without YAMNet, at 16 kHz")
+    parser.add_argument("--cold", action="store_true", help="time the whole command, for the first seed")
     arguments = parser.parse_args()
     first_seed, last_seed = arguments.seeds
     for data in arguments.data:
-        study(data, range(first_seed, last_seed + 1), spectra=arguments.spectra)
+        if arguments.cold:
+            time_from_cold(data, first_seed)
+        else:
+            study(data, range(first_seed, last_seed + 1), spectra=arguments.spectra)

@@ -1,4 +1,4 @@
-"""Choosing the stretches of unlabelled recordings whose labels would teach a model the most."""
+"""Choosing the stretches of unlabelled recordings that are most worth labelling."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -81,7 +81,7 @@ def review_unlabelled(data: PathLike, model: PathLike, out: PathLike = "review",
     clips = unlooped_clips(editable.rows.iloc[len(labelled) :], front_end)
 
     findings = [_finding(row) for row in offered.to_dict("records")]
-    summary = [f"These {len(offered):,} of {len(stretches):,} stretches would teach the model the most."]
+    summary = [f"Here are {len(offered):,} of {len(stretches):,} stretches, with those that puzzle the model first."]
     if len(labelled):
         summary.append(f"The saved list has the run's own {len(labelled):,} clips, and those that you label here.")
     page.write(editable, clips, findings, labels=classifier.labels, summary=summary)

@@ -22,7 +22,7 @@ _ROWS_SHOWN = 15
     "find wrong labels, or what to label next, and correct them in a browser",
     Argument("--data", metavar="PATH", required=True, help=f"{DATA_HELP}; with --model, unlabelled recordings"),
     Argument("--out", metavar="FOLDER", default="review", help="where to put the page (default: ./review)"),
-    Argument("--model", help=f"offer the stretches that would teach this model the most: {MODEL_HELP}"),
+    Argument("--model", help=f"offer the stretches that this model is least sure of: {MODEL_HELP}"),
     Argument("--top", type=int, metavar="N", help="how many clips the page shows (default: 5000; with --model, 200)"),
 )
 def review(arguments: Namespace) -> Result:
