@@ -155,7 +155,7 @@ class SharedWork:
 
 def _pieces(blocks: Iterable[np.ndarray], first_length: int, length: int) -> Iterator[np.ndarray]:
     """Cut the samples into a first piece, pieces of `length`, and any rest. Each comes as soon as it is full."""
-    parts = []
+    parts: list[np.ndarray] = []
     missing = first_length
     for block in blocks:
         while len(block) >= missing:
