@@ -86,7 +86,7 @@ def caveats(scores: Mapping[str, Any]) -> list[str]:
             accuracy = f"{percent(windows['accuracy'])} ({span(windows['interval'])})"
             sentences.append(f"{hearing}, and on such single windows the accuracy is {accuracy}.")
         else:
-            sentences.append(f"{hearing}; each test clip gave one, so single windows score the same.")
+            sentences.append(f"{hearing}. Each test clip gave one, so those score {percent(windows['accuracy'])} too.")
     if "review" in scores:
         sentences.append(ReviewEffect(**scores["review"]).sentence())
     return sentences
