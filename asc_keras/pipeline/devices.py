@@ -1,6 +1,5 @@
 """Augmentations that stand for other recording devices. Each is a gain for every band."""
 
-from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
@@ -28,17 +27,12 @@ def gain(batch: Batch, *, max_decibels: NonNegativeFloat = 6.0, ripple_decibels:
         ripple_decibels: The curve is a sum of six cosines over the bands. The k-th has this deviation over k.
     """
     channels = batch.band_powers.channels
+    positions = np.linspace(0, 1, batch.features.shape[2] // channels).repeat(channels)
+    cosines = np.cos(np.pi * np.outer(_RIPPLES, positions)) / _RIPPLES[:, None]
     levels = np.array([rng.uniform(-max_decibels, max_decibels, 1) for rng in batch.rngs])
-    curves = random_curves(batch.rngs, batch.features.shape[2] // channels, ripple_decibels)
-    decibels = levels + curves.repeat(channels, axis=1)
+    ripples = np.array([rng.normal(0, ripple_decibels, len(_RIPPLES)) for rng in batch.rngs])
+    decibels = levels + ripples @ cosines  # (examples, bands)
     batch.features *= (10 ** (decibels / 10)).astype(np.float32)[:, None]
-
-
-def random_curves(rngs: Sequence[np.random.Generator], bands: int, ripple_decibels: float) -> np.ndarray:
-    """Draw a smooth frequency response from each generator, in decibels, `(generators, bands)`."""
-    cosines = np.cos(np.pi * np.outer(_RIPPLES, np.linspace(0, 1, bands))) / _RIPPLES[:, None]
-    ripples = np.array([rng.normal(0, ripple_decibels, len(_RIPPLES)) for rng in rngs])
-    return ripples @ cosines
 
 
 @AUGMENTATIONS.register("bandwidth")

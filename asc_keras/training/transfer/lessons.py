@@ -2,6 +2,7 @@
 
 import math
 import threading
+from dataclasses import replace
 
 import numpy as np
 import tensorflow as tf
@@ -9,7 +10,7 @@ import tensorflow as tf
 from asc_keras.common.parallel import map_in_order
 from asc_keras.models.band_statistics import band_statistics
 from asc_keras.pipeline import Batch, TrainingBatches
-from asc_keras.pipeline.devices import random_curves
+from asc_keras.pipeline.devices import bandwidth, gain
 from asc_keras.probing.listener import Listener
 from asc_keras.training.transfer.teacher import Teacher
 
@@ -26,6 +27,7 @@ _LEAST_UNLABELLED_WEIGHT = 0.25
 _DEGRADED_SHARE = 0.5
 _MOST_DECIBELS_QUIETER = 35.0
 _RIPPLE_DECIBELS = 6.0
+_NARROWED_SHARE = 0.5  # Of the degraded examples.
 
 
 class Lessons:
@@ -140,16 +142,21 @@ class Lessons:
 
 
 def _degraded(batch: Batch) -> np.ndarray:
-    """Return the features with half of the examples turned down and coloured.
+    """Return the features with half of the examples turned down, coloured, and some also narrowed in band.
 
     YAMNet's answers change with the level and the microphone. A student that hears a worse version of a sound than
     its teacher does learns to keep its answer.
     """
     features = batch.features.copy()
-    for example, rng in zip(features, batch.rngs, strict=True):
-        if rng.random() < _DEGRADED_SHARE:
-            curve = random_curves([rng], len(example), _RIPPLE_DECIBELS)[0]
-            decibels = curve - rng.uniform(0, _MOST_DECIBELS_QUIETER)
-            gains = (10 ** (decibels / 10)).astype(np.float32)[:, None, None]
-            example[:] = batch.band_powers.to_frames(gains * batch.band_powers.from_frames(example))
+    rows = [row for row, rng in enumerate(batch.rngs) if rng.random() < _DEGRADED_SHARE]
+    if not rows:
+        return features
+    frames = features[rows, :, :, 0].swapaxes(1, 2)
+    # `gain` goes both ways, so it starts from the middle of the range.
+    half_range = _MOST_DECIBELS_QUIETER / 2
+    powers = batch.band_powers.from_frames(frames) * 10 ** (-half_range / 10)
+    chosen = replace(batch, features=powers, rngs=[batch.rngs[row] for row in rows])
+    gain(chosen, max_decibels=half_range, ripple_decibels=_RIPPLE_DECIBELS)
+    bandwidth(chosen, probability=_NARROWED_SHARE)
+    features[rows, :, :, 0] = batch.band_powers.to_frames(chosen.features).swapaxes(1, 2)
     return features
