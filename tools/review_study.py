@@ -19,7 +19,7 @@ from pathlib import Path
 import numpy as np
 
 from asc_keras import datasets, overlap
-from asc_keras.review.embeddings import YAMNET_FRONT_END, embeddings, full_band_front_end, unlooped_clips
+from asc_keras.review.embeddings import embeddings, full_band_front_end, unlooped_clips, yamnet_front_end
 from asc_keras.review.ranking import second_opinions
 
 SWAPPED_SHARE = 0.05
@@ -37,7 +37,7 @@ def swapped(classes: np.ndarray, units: np.ndarray, rng: np.random.Generator) ->
 
 
 def study(data: str, seeds: range, *, spectra: bool) -> None:
-    front_end = full_band_front_end(16000) if spectra else YAMNET_FRONT_END
+    front_end = full_band_front_end(16000) if spectra else yamnet_front_end()
     clips = unlooped_clips(datasets.load(data), front_end)
     known = overlap.KnownClips.of(clips.table)
     groups = overlap.leakage_groups(known, across_published_folds=True)

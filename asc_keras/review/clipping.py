@@ -40,8 +40,9 @@ def is_clipped(blocks: Iterable[np.ndarray]) -> bool:
     for block in blocks:
         total += len(block)
         sides = np.sign(block) * (np.abs(block) >= _ceiling(block))
-        flat += np.count_nonzero(np.abs(sides[:-2] + sides[1:-1] + sides[2:]) == 3)  # Three in a row.
-    return bool(flat > _LEAST_FLAT_SHARE * total)
+        are_three_in_a_row = np.abs(sides[:-2] + sides[1:-1] + sides[2:]) == 3
+        flat += int(np.count_nonzero(are_three_in_a_row))
+    return flat > _LEAST_FLAT_SHARE * total
 
 
 def _ceiling(samples: np.ndarray) -> float:

@@ -19,8 +19,6 @@ from asc_keras.probing.listener import Listener, decoded
 from asc_keras.store import ClipSet
 from asc_keras.weights import yamnet, yamnet_layers
 
-YAMNET_FRONT_END = LogMel.model_validate(yamnet.FRONT_END)
-
 _LONGEST_WINDOW_FRAMES = 501
 _MOST_WINDOWS = 12  # Of one clip. A longer clip is heard in places that are spread over it.
 _CHANGE_LAGS = (1, 4, 16)  # In frames.
@@ -33,15 +31,20 @@ _RATES_READ_PER_CLASS = 20
 _Views = list[np.ndarray]
 
 
+def yamnet_front_end() -> LogMel:
+    """Return the log-mels that YAMNet takes."""
+    return LogMel.model_validate(yamnet.FRONT_END)
+
+
 def choose_front_end(clips: pd.DataFrame) -> LogMel:
     """Return YAMNet's front end, or say why YAMNet cannot be used and return one that hears all of the sound."""
-    low_hz, high_hz = YAMNET_FRONT_END.band_hz
+    low_hz, high_hz = yamnet_front_end().band_hz
     if datasets.sound_lies_outside(clips, (low_hz, high_hz)):
         reason = f"YAMNet hears nothing outside {low_hz:,.0f} to {high_hz:,.0f} Hz"
     else:
         try:
             yamnet.locate()
-            return YAMNET_FRONT_END
+            return yamnet_front_end()
         except yamnet.WeightsUnavailable as error:
             reason = str(error)
     logger.warning(f"comparing the clips by their spectra alone, which finds fewer wrong labels: {reason}")
@@ -71,7 +74,7 @@ def embeddings(clips: ClipSet) -> np.ndarray:
     frames = clips.features
     typical_frames = int(np.median([len(clip) for clip in frames]))
     window_frames = min(max(typical_frames, yamnet_layers.PATCH_FRAMES), _LONGEST_WINDOW_FRAMES)
-    listener = Listener(window_frames) if clips.front_end == YAMNET_FRONT_END else None
+    listener = Listener(window_frames) if clips.front_end == yamnet_front_end() else None
     describe = partial(_views_of_clip, window_frames=window_frames, listener=listener)
 
     order = _classes_by_turns(clips.table.label)
@@ -95,7 +98,7 @@ def _highest_sample_rate(clips: pd.DataFrame) -> int:
     filenames = clips.groupby("label").head(_RATES_READ_PER_CLASS).filename.unique().tolist()
     encodings = map_on_all_cores("reading headers", audio.describe, filenames)
     rates = [encoding.sample_rate for encoding in encodings if isinstance(encoding, audio.Encoding)]
-    return int(max(rates, default=YAMNET_FRONT_END.sample_rate_hz))  # Extraction names the files that cannot be read.
+    return int(max(rates, default=yamnet_front_end().sample_rate_hz))  # Extraction names the files that cannot be read.
 
 
 def _classes_by_turns(labels: pd.Series) -> np.ndarray:
@@ -110,7 +113,7 @@ def _views_of_clip(frames: Frames, window_frames: int, listener: Listener | None
     last_start = max(len(frames) - window_frames, 0)
     starts = np.linspace(0, last_start, min(max(count, 1), _MOST_WINDOWS), dtype=int).tolist()
     by_window = [_views_of_window(looped(frames, start, window_frames), listener) for start in starts]
-    return [np.mean(view, axis=0, dtype=np.float32) for view in zip(*by_window, strict=True)]
+    return [np.stack(view).mean(axis=0) for view in zip(*by_window, strict=True)]
 
 
 def _views_of_window(window: np.ndarray, listener: Listener | None) -> _Views:

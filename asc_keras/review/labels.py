@@ -9,7 +9,7 @@ from asc_keras.common.files import PathLike
 from asc_keras.datasets.editable import EditableList
 from asc_keras.datasets.table import has_decision
 from asc_keras.review.clipping import are_clipped
-from asc_keras.review.embeddings import YAMNET_FRONT_END, choose_front_end, embeddings, unlooped_clips
+from asc_keras.review.embeddings import choose_front_end, embeddings, unlooped_clips, yamnet_front_end
 from asc_keras.review.findings import PROBLEM_TITLES, Finding, Review
 from asc_keras.review.page import Page
 from asc_keras.review.ranking import second_opinions
@@ -51,7 +51,7 @@ def review_labels(data: PathLike, out: PathLike = "review", *, top: int = 5000) 
     is_among_first = np.arange(len(table)) < top
     is_faulty = table[["copy", "silent", "alone", "clipped"]].any(axis=1).to_numpy()
     is_shown = is_among_first | (is_faulty & (np.cumsum(is_faulty & ~is_among_first) <= top))
-    summary = _summary(table, heard_by_yamnet=clips.front_end == YAMNET_FRONT_END)
+    summary = _summary(table, heard_by_yamnet=clips.front_end == yamnet_front_end())
     if not is_shown.all():
         summary.append(f"The page shows {is_shown.sum():,} of the clips, and the list that it saves has them all.")
     shown = [findings[position] for position in np.flatnonzero(is_shown)]

@@ -75,7 +75,8 @@ def review_unlabelled(data: PathLike, model: PathLike, out: PathLike = "review",
         )
     offered = _most_useful(stretches, top)
     side = "train" if (labelled.split != "").any() else ""
-    new_rows = clip_table({**offered[["filename", "start", "end", "device", "group"]].to_dict("list"), "split": side})
+    new_rows = clip_table({name: offered[name] for name in ("filename", "start", "end", "device", "group")})
+    new_rows["split"] = side
     editable = EditableList.of_table(pd.concat([labelled, new_rows]))
     front_end = full_band_front_end(classifier.card.front_end.sample_rate_hz)
     clips = unlooped_clips(editable.rows.iloc[len(labelled) :], front_end)
@@ -105,7 +106,7 @@ def _clips_of(run: Run | None) -> pd.DataFrame:
     if run is None:
         return clip_table({}, index=[]).assign(audio_hash="")
     used = run.clips("train", "validation", "test")
-    clips = clip_table(dict(used.items())).assign(audio_hash=used.audio_hash)
+    clips = clip_table({name: used[name] for name in used.columns}).assign(audio_hash=used.audio_hash)
     dropped = dropped_rows(run.settings.data, fold=run.settings.split.fold)
     if len(dropped):
         clips = pd.concat([clips, KnownClips.of(dropped, match_sound=False).table], ignore_index=True)
