@@ -2,15 +2,15 @@
 
 import os
 from collections.abc import Mapping
-from pathlib import PurePath
+from pathlib import PurePath, PurePosixPath, PureWindowsPath
 from typing import Any
 
 import pandas as pd
 
 from asc_keras.common.errors import InputError
-from asc_keras.common.files import cache_folder, read_text, write_text
+from asc_keras.common.files import write_text
 from asc_keras.common.messages import logger
-from asc_keras.config import Experiment
+from asc_keras.config import Experiment, yaml_text
 from asc_keras.evaluation.pages import contained_sounds, linked_sounds, spectrogram_url
 from asc_keras.evaluation.report import DataUse, Mistake, Outcome, TrainedModel, report_page
 from asc_keras.features import front_end_from
@@ -21,8 +21,7 @@ from asc_keras.store.extraction import Stretch
 from asc_keras.store.feature_store import FeatureStore
 
 _MISTAKES_SHOWN = 24
-# Copies of clips that browsers cannot play are kept out of the run's folder, since people pass that on too.
-_SOUNDS_IN_CACHE = "sounds-v1"
+_FOLDER_OF_COPIES = "report-sounds"
 
 
 def write_report(folder: Run) -> None:
@@ -62,7 +61,7 @@ def report_of(folder: Run, *, draft: Run | None = None, with_sound: bool = False
         budget=settings.rules(),
         precision=settings.export.precision,
         seconds=settings.clip_seconds,
-        settings=read_text(first.experiment),
+        settings=yaml_text.dump(_without_folders(settings.model_dump(mode="json"))),
         history=None if is_summary else folder.read_history(),
     )
     return report_page(
@@ -90,6 +89,19 @@ def outcome_of(folder: Run, *, draft: Run | None = None) -> Outcome:
     )
 
 
+def _without_folders(value: Any) -> Any:
+    """Return settings with each absolute path cut to its last name. The rest would say who and where its user is."""
+    if isinstance(value, dict):
+        return {key: _without_folders(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_without_folders(item) for item in value]
+    if isinstance(value, str):
+        for path in (PurePosixPath(value), PureWindowsPath(value)):
+            if path.is_absolute():
+                return f".../{path.name}"
+    return value
+
+
 def _pooled_or_own(scores: Mapping[str, Any] | None) -> Mapping[str, Any] | None:
     """Return the scores over all test clips. A summary of format 1 may have only the means over its runs."""
     return None if scores is None else scores.get("pooled", scores)
@@ -114,7 +126,7 @@ def _mistakes(predictions: pd.DataFrame, settings: Experiment, folder: Run, *, w
     if with_sound:
         sounds = contained_sounds(wrong)
     else:
-        sounds = linked_sounds(wrong, folder.path, cache_folder() / _SOUNDS_IN_CACHE)
+        sounds = linked_sounds(wrong, folder.path, folder.path / _FOLDER_OF_COPIES)
     clips = wrong.to_dict("records")
     return [Mistake(*parts) for parts in zip(clips, _pictures(wrong, settings), sounds, strict=True)]
 

@@ -15,7 +15,7 @@ from asc_keras.experiment.data import front_end_of, list_clips
 from asc_keras.runs import Run
 from asc_keras.runs.digests import clip_keys
 from asc_keras.runs.final_model import note_scored_run
-from asc_keras.runs.resuming import check_same_settings, holds_another_run
+from asc_keras.runs.resuming import check_folder, check_same_settings, holds_another_run
 from asc_keras.runs.summary import chosen_run, inner_runs
 
 
@@ -53,6 +53,7 @@ def final_of_scored_run(
     stated = {key: value for key, value in overrides.items() if key != "split.final"}
     settings = _on_all_the_data(runs[0], _asked_settings(experiment, stated, folder, runs[0]))
     _check_same_clips(folder, runs[0], settings)
+    check_folder(folder.final)
     if not folder.final.holds_work:
         note_scored_run(folder)
     logger.info(f"{folder.path} stays as it is; the model that learns from all the data goes to {folder.final.path}")

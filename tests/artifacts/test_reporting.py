@@ -27,12 +27,13 @@ def mistaken(quick_run, tmp_path):
     return run
 
 
-def test_a_report_links_to_sound_and_holds_it_only_when_asked(mistaken, chromium_page):
+def test_a_report_links_to_sound_and_holds_it_only_when_asked(mistaken, tmp_path, chromium_page):
     write_report(mistaken)
     write_reports_with_sound(mistaken)
     assert "data:audio" not in mistaken.report.read_text(encoding="utf-8")
-    assert "file:///" not in mistaken.report_with_sound.read_text(encoding="utf-8")
+    assert "../" not in mistaken.report_with_sound.read_text(encoding="utf-8").replace(".../", "")
     for page in (mistaken.report, mistaken.report_with_sound):
+        assert tmp_path.parent.as_posix() not in page.read_text(encoding="utf-8")
         chromium_page.goto(page.as_uri())
         chromium_page.click("h1")
         assert "=low heard as NA" in chromium_page.inner_text(".mistakes")

@@ -85,6 +85,8 @@ def test_a_model_without_test_clips_claims_no_score():
     assert alone == "No clips were held out, so there are no scores for this model. It learnt from all 20 clips."
     added = text_of(Outcome(None, data, estimate={"accuracy": 0.9, "interval": [0.8, 0.95]}))
     assert "90.0% (80% to 95%) belongs to the run in the folder above" in added
+    review = {"changed": 3, "dropped": 0, "dropped_without_side": 0}
+    assert "3 test clips were relabelled" in text_of(Outcome(None, data, estimate={"accuracy": 0.9, "review": review}))
 
 
 def test_a_score_with_a_mistake_is_never_shown_as_perfect():

@@ -22,7 +22,7 @@ def test_a_playable_recording_is_linked_and_nothing_is_written(tmp_path):
     path = write_wav(tmp_path / "data" / "café #1 50%.wav", tone(440))
     clips = pd.DataFrame({"filename": str(path), "start": [np.nan, 0.25], "end": [np.nan, 0.5]}, index=[7, 7])
     whole, stretch = linked_sounds(clips, tmp_path / "run", tmp_path / "copies")
-    assert whole.urls == ("../data/caf%C3%A9%20%231%2050%25.wav", path.as_uri())
+    assert whole.urls == ("../data/caf%C3%A9%20%231%2050%25.wav",)
     assert [(sound.start, sound.end) for sound in (whole, stretch)] == [(0, None), (0.25, 0.5)]
     assert not (tmp_path / "copies").exists()
 

@@ -61,6 +61,14 @@ def test_in_a_new_folder_it_is_a_run_of_its_own():
     assert final_of_scored_run("tiny.yaml", FINAL, None) is None
 
 
+def test_a_folder_of_the_users_own_is_refused_and_left_as_it_is():
+    Path("finished/final").mkdir()
+    Path("finished/final/model.tflite").write_text("mine")
+    with pytest.raises(InputError, match="is no run but holds"):
+        final_of_scored_run(None, FINAL, "finished")
+    assert list(contents("finished/final").values()) == [b"mine"]
+
+
 def test_it_refuses_what_the_scores_would_say_nothing_about():
     with pytest.raises(InputError, match=r"no scores yet; finish it without `final` first"):
         final_of_scored_run(None, FINAL, "interrupted")

@@ -59,7 +59,7 @@ def linked_sounds(clips: pd.DataFrame, page_folder: Path, copies_folder: Path) -
 
     Args:
         clips: A table with `filename`, and with `start` and `end` in seconds if it has stretches.
-        page_folder: Where the page will lie. Its links hold if it is moved, either alone or with the recordings.
+        page_folder: Where the page will lie. Its links are relative, so they hold if it moves with the recordings.
         copies_folder: Where copies are written, as MP3 files. It is made only if one is needed.
 
     Returns:
@@ -92,8 +92,8 @@ def _for_each_recording(
 
 
 def _links(path: Path, spans: Sequence[_Span], *, page_folder: Path, copies_folder: Path) -> list[Sound]:
-    if _browsers_play(path, must_seek=any(start > 0 for start, _ in spans)):
-        urls = _urls_of(path, page_folder)
+    urls = _urls_of(path, page_folder)
+    if urls and _browsers_play(path, must_seek=any(start > 0 for start, _ in spans)):
         return [Sound(urls, start, None if math.isnan(end) else end) for start, end in spans]
     sounds = {}
     for index, content, is_shortened in _copies(path, spans):
@@ -139,12 +139,13 @@ def _has_usual_samples(wav_file: io.BufferedReader) -> bool:
 
 
 def _urls_of(path: Path, page_folder: Path) -> tuple[str, ...]:
-    absolute = path.absolute().as_uri()
-    try:
-        relative = Path(os.path.relpath(path, page_folder))
-    except ValueError:  # They are on different drives of Windows.
-        return (absolute,)
-    return quote(os.fsencode(relative.as_posix())), absolute
+    """Return relative links, since pages are passed on. There are none to another drive of Windows."""
+    urls = []
+    for folder in (page_folder, page_folder.resolve()):  # A page may be opened through a symbolic link, or not.
+        with suppress(ValueError):
+            relative = Path(os.path.relpath(path, folder))
+            urls.append(quote(os.fsencode(relative.as_posix())))
+    return tuple(dict.fromkeys(urls))
 
 
 def _copies(path: Path, spans: Sequence[_Span]) -> Iterator[tuple[int, bytes, bool]]:

@@ -87,9 +87,7 @@ def caveats(scores: Mapping[str, Any]) -> list[str]:
             sentences.append(f"{hearing}, and on such single windows the accuracy is {accuracy}.")
         else:
             sentences.append(f"{hearing}. Each test clip gave one, so those score {percent(windows['accuracy'])} too.")
-    if "review" in scores:
-        sentences.append(ReviewEffect(**scores["review"]).sentence())
-    return sentences
+    return sentences + _review_caveat(scores)
 
 
 def streamed_score(scores: Mapping[str, Any]) -> list[str]:
@@ -186,6 +184,10 @@ def _judgement(scores: Mapping[str, Any]) -> str:
     return f"The model is {likely.words}."
 
 
+def _review_caveat(scores: Mapping[str, Any]) -> list[str]:
+    return [ReviewEffect(**scores["review"]).sentence()] if "review" in scores else []
+
+
 def _without_scores(outcome: Outcome) -> list[str]:
     sentences = ["No clips were held out, so there are no scores for this model.", share_learnt_from(outcome)]
     estimate = outcome.estimate
@@ -197,6 +199,7 @@ def _without_scores(outcome: Outcome) -> list[str]:
             f"The accuracy of {accuracy} belongs to the run in the folder above it, which was trained alike but held "
             "clips out. For this model, that is an estimate and not a measurement."
         )
+        sentences += _review_caveat(estimate)
     return sentences
 
 
