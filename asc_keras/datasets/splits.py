@@ -9,6 +9,7 @@ import pandas as pd
 from asc_keras import overlap
 from asc_keras.common.errors import InputError, abbreviate, argument, error_context
 from asc_keras.common.messages import logger
+from asc_keras.datasets.table import counted, has_decision
 
 # Of a recording that a given split puts on several sides, the clips on the first of these sides stay.
 _SIDE_RANKS = {"train": 0, "validation": 1, "test": 2}
@@ -42,7 +43,8 @@ def given_split(clips: pd.DataFrame, fold: int | None = None) -> pd.DataFrame:
 
     Args:
         clips: A table of clips. If it has no sides and `fold` is None, it comes back as it is.
-        fold: The fold to test on. The other folds train, and rows without a fold are left out.
+        fold: The fold to test on. The other folds train, and so do stretches that a review added. Other rows
+            without a fold are left out.
 
     Returns:
         The rows in use, with their index and with `split` filled in.
@@ -156,6 +158,8 @@ def _split(
     draws_folds = fold is not None and not has_split(clips)
     if not draws_folds:
         clips = _rows_in_use(clips, fold, report)
+    if fold is not None:
+        clips = _without_added_leaks(clips, recognise, report)
     clips = _without_false_publishers(clips)
     has_sides = (clips.split != "").any()
     is_published = "published" in clips and clips.published.nunique() == 1 and clips.published.iloc[0] != ""
@@ -192,7 +196,8 @@ def _rows_in_use(clips: pd.DataFrame, fold: int | None, report: _Report) -> pd.D
             remedy = f"use one of {abbreviate(names, 12)}" if names else "leave it out, as the data has no folds"
             raise InputError(f"fold is {fold}; {remedy}")
         if not is_test.equals(clips.split == "test"):  # Otherwise the fold names the data's own split.
-            clips = clips.assign(split=np.select([is_test, clips.fold != ""], ["test", "train"], ""))
+            may_train = (clips.fold != "") | has_decision(clips, "added")
+            clips = clips.assign(split=np.select([is_test, may_train], ["test", "train"], ""))
     is_unused = clips.split == ""
     if is_unused.all() or not is_unused.any():
         return clips
@@ -201,6 +206,19 @@ def _rows_in_use(clips: pd.DataFrame, fold: int | None, report: _Report) -> pd.D
     examples = abbreviate(overlap.clip_names(unused))
     report(f"left out {len(unused):,} of {len(clips):,} clips that have no {column}: {examples}")
     return clips[~is_unused]
+
+
+def _without_added_leaks(clips: pd.DataFrame, recognise: _Recognise, report: _Report) -> pd.DataFrame:
+    """Leave out the stretches that a review added to every fold's training, if they belong to this fold's test."""
+    is_added = has_decision(clips, "added") & (clips.fold == "") & (clips.split == "train")
+    if not is_added.any():
+        return clips
+    is_leak = np.zeros(len(clips), bool)
+    is_leak[is_added] = overlap.is_tied(recognise(clips[is_added]), recognise(clips[clips.split == "test"]))
+    if is_leak.any():
+        names = overlap.clip_names(clips[is_leak])
+        report(f"left out {counted(names, 'added clip')} from the recordings of the test fold: {abbreviate(names)}")
+    return clips[~is_leak]
 
 
 def _without_false_publishers(clips: pd.DataFrame) -> pd.DataFrame:

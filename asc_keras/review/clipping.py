@@ -39,9 +39,10 @@ def is_clipped(blocks: Iterable[np.ndarray]) -> bool:
     total = flat = 0
     for block in blocks:
         total += len(block)
-        sides = np.sign(block) * (np.abs(block) >= _ceiling(block))
-        are_three_in_a_row = np.abs(sides[:-2] + sides[1:-1] + sides[2:]) == 3
-        flat += int(np.count_nonzero(are_three_in_a_row))
+        ceiling = _ceiling(block)
+        for is_at_peak in (block >= ceiling, block <= -ceiling):
+            are_three_in_a_row = is_at_peak[:-2] & is_at_peak[1:-1] & is_at_peak[2:]
+            flat += int(np.count_nonzero(are_three_in_a_row))
     return flat > _LEAST_FLAT_SHARE * total
 
 

@@ -48,9 +48,7 @@ def review_labels(data: PathLike, out: PathLike = "review", *, top: int = 5000) 
     table = _in_order_of_doubt(_examine(clips))
     findings = _findings(table)
 
-    is_among_first = np.arange(len(table)) < top
-    is_faulty = table[["copy", "silent", "alone", "clipped"]].any(axis=1).to_numpy()
-    is_shown = is_among_first | (is_faulty & (np.cumsum(is_faulty & ~is_among_first) <= top))
+    is_shown = _is_on_the_page(table, top)
     summary = _summary(table, heard_by_yamnet=clips.front_end == yamnet_front_end())
     if not is_shown.all():
         summary.append(f"The page shows {is_shown.sum():,} of the clips, and the list that it saves has them all.")
@@ -98,6 +96,16 @@ def _in_order_of_doubt(table: pd.DataFrame) -> pd.DataFrame:
         }
     )
     return table.loc[keys.sort_values(list(keys.columns), ascending=False).index]
+
+
+def _is_on_the_page(table: pd.DataFrame, top: int) -> np.ndarray:
+    """Choose the first `top` rows, and the first `top` faulty ones after them."""
+    is_faulty = table[["copy", "silent", "alone", "clipped"]].any(axis=1).to_numpy()
+    later_faulty_rows = top + np.flatnonzero(is_faulty[top:])
+    is_shown = np.zeros(len(table), bool)
+    is_shown[:top] = True
+    is_shown[later_faulty_rows[:top]] = True
+    return is_shown
 
 
 def _findings(table: pd.DataFrame) -> list[Finding]:

@@ -19,6 +19,7 @@ from asc_keras.store import ClipSet
 
 # It is hidden so that its sounds are never taken for recordings, even if the page lies among those.
 _MEDIA_FOLDER = ".review-media"
+_MARKER = b'<meta name="generator" content="asc-keras review">'
 _OWN_MEDIA = re.compile(r"[0-9a-f]{32}\.(jpg|mp3)")
 
 
@@ -44,6 +45,8 @@ class Page:
             raise InputError(f"{nearest}: is not a folder that can be written to; choose another {argument('out')}")
         self._media = self._folder / _MEDIA_FOLDER
         self.path = self._folder / "review.html"
+        if self.path.exists() and not (self.path.is_file() and _MARKER in self.path.read_bytes()):
+            raise InputError(f"{self.path}: is not a page of an earlier review; choose another {argument('out')}")
 
     def write(
         self,

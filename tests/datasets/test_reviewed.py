@@ -67,3 +67,15 @@ def test_a_list_made_of_label_tracks_gives_the_same_clips_and_dropped_time_is_no
 def test_a_stretch_with_two_labels_can_be_corrected(tmp_path):
     text = "filename,start,end,label,review_decision\na.wav,0,1,owl,\na.wav,0,1,owl,changed\n"
     assert len(datasets.load(write_list(tmp_path, text))) == 1
+
+
+@pytest.mark.parametrize(("fold", "trained"), [(1, ["new", "sibling"]), (2, ["new"]), (3, ["new", "sibling"])])
+def test_added_stretches_train_in_every_fold_that_does_not_test_their_recording(tmp_path, fold, trained):
+    lines = ["filename,label,group,fold,split,review_decision"]
+    for number, side in [(1, "test"), (2, "train"), (3, "train")]:
+        lines += [f"{label}{number}.wav,{label},{label}{number},{number},{side}," for label in ("dog", "cat")]
+    lines += ["new.wav,dog,elsewhere,,train,added", "sibling.wav,dog,dog2,,train,added"]
+    clips = datasets.given_split(datasets.load(write_list(tmp_path, "\n".join(lines))), fold)
+    clips = datasets.split(clips, fold=fold, match_sound=False)
+    assert clips.filename[clips.review_decision == "added"].tolist() == [str(tmp_path / f"{n}.wav") for n in trained]
+    assert clips.group[clips.split == "test"].tolist() == [f"dog{fold}", f"cat{fold}"]

@@ -105,6 +105,10 @@ def test_a_second_review_keeps_a_saved_list_and_removes_only_its_own_old_files(r
     assert len(list((out / ".review-media").iterdir())) == 4
     with pytest.raises(InputError, match="choose another `out`"):
         review_labels(recordings, out / "reviewed.csv")
+    (out / "review.html").write_text("mine")
+    with pytest.raises(InputError, match="not a page of an earlier review"):
+        review_labels(recordings, out)
+    assert (out / "review.html").read_text() == "mine"
 
 
 @pytest.mark.parametrize("hz", [60, 250, 500, 1000, 2000, 4000, 8000])
