@@ -26,7 +26,6 @@ _UNFINISHED = re.compile(rf"{re.escape(UNFINISHED_PREFIX)}{_HASH}(\.\w+)?")
 _OWN_FILES = {
     f"{FOLDER}/{'[0-9a-f]' * 16}": rf"{re.escape(KEY_FILE)}|{INDEX_FILE}|{_SUBFOLDER}/{_HASH}(-[0-9a-f]{{16}})?",
     "fingerprints-v1": rf"{_SUBFOLDER}/{_HASH}\.(peaks|groups)",
-    "sounds-v1": rf"{_HASH}\.mp3",
     "synthetic-scenes-v[0-9]": (
         r"meta\.csv|evaluation_setup/fold1_(train|test|evaluate)\.csv|audio/\w+-synthetic-\d+-0-(a|b|s\d)\.wav"
     ),
