@@ -40,3 +40,10 @@ def table(rows: Sequence[Sequence[str]], *, texts: int = 1) -> list[str]:
         cells = [aligned(cell, widths[column], right=column >= texts) for column, cell in enumerate(row)]
         lines.append("  ".join(cells).rstrip())
     return lines
+
+
+def counted(number: int, noun: str) -> str:
+    """Return a number with its noun, such as "1 file" or "1,170 files"."""
+    if number == 1:
+        return f"1 {noun}"
+    return f"{number:,} {noun}s"

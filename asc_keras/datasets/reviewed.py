@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from asc_keras.common.files import PathLike
+from asc_keras.common.text import counted
 from asc_keras.datasets.reading.list_files import read_list
 from asc_keras.datasets.reading.text_tables import letters, peek
 from asc_keras.datasets.table import clip_table, has_decision
@@ -78,4 +79,5 @@ def dropped_rows(data: PathLike | None, *, fold: int | None = None) -> pd.DataFr
 
 
 def _were(count: int, noun: str) -> str:
-    return f"1 {noun} was" if count == 1 else f"{count:,} {noun}s were"
+    verb = "was" if count == 1 else "were"
+    return f"{counted(count, noun)} {verb}"

@@ -6,6 +6,8 @@ from typing import Any
 
 import pandas as pd
 
+from asc_keras.common import text
+
 COLUMNS = ["filename", "start", "end", "label", "device", "group", "fold", "split", "published"]
 TIME_COLUMNS = ["start", "end"]
 PUBLISHERS = ["ESC", "TAU", "TUT", "UrbanSound8K", "synthetic"]
@@ -37,6 +39,4 @@ def has_decision(clips: pd.DataFrame, *decisions: str) -> pd.Series:
 
 def counted(items: Sized, noun: str) -> str:
     """Return a count for a message, such as "1 file" or "1,170 files"."""
-    if len(items) == 1:
-        return f"1 {noun}"
-    return f"{len(items):,} {noun}s"
+    return text.counted(len(items), noun)

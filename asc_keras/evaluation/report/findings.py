@@ -5,9 +5,8 @@ from enum import IntEnum
 from typing import Any, NamedTuple
 
 from asc_keras.common.errors import abbreviate
-from asc_keras.common.text import printable
+from asc_keras.common.text import counted, printable
 from asc_keras.datasets import ReviewEffect
-from asc_keras.datasets.table import counted
 from asc_keras.evaluation.report.outcome import Outcome
 
 ENOUGH_GROUPS = 10
@@ -55,7 +54,7 @@ def verdict(outcome: Outcome) -> list[str]:
     scores, data = outcome.scores, outcome.data
     if scores is None:
         return _without_scores(outcome)
-    clips = counted(range(data.test), "test clip")
+    clips = counted(data.test, "test clip")
     if outcome.models > 1:
         clips += f", over {outcome.models} models that were trained alike,"
     accuracy = f"Its accuracy on {clips} is {percent(scores['accuracy'])}"
