@@ -10,7 +10,7 @@ from asc_keras.common.errors import argument
 from asc_keras.common.files import PathLike
 from asc_keras.common.messages import logger
 from asc_keras.features import FrontEnd
-from asc_keras.overlap import KnownClips, are_of_one_published_set, is_tied
+from asc_keras.overlap import is_among
 from asc_keras.runs import Run
 
 CLIPS_TO_CALIBRATE_ON = 128
@@ -50,10 +50,7 @@ def _still_in_place(clips: pd.DataFrame) -> pd.DataFrame:
 def _apart_from(test: pd.DataFrame, clips: pd.DataFrame, run: Run) -> pd.DataFrame:
     """Return enough of the clips to calibrate on, none of which is one of the run's test recordings."""
     candidates = spread(clips, 4 * CLIPS_TO_CALIBRATE_ON)  # Matching all of a large set would take minutes.
-    match_sound = run.settings.split.match_sound and not are_of_one_published_set(candidates, test)
-    known = KnownClips.of(candidates, match_sound=match_sound)
-    known_test = KnownClips.of(test, match_sound=match_sound)
-    return candidates[~is_tied(known, known_test)]
+    return candidates[~is_among(candidates, test, match_sound=run.settings.split.match_sound)]
 
 
 def can_be_scored(test: pd.DataFrame, out: Path) -> bool:

@@ -15,7 +15,7 @@ from asc_keras.evaluation import Scores
 from asc_keras.experiment.data import front_end_of
 from asc_keras.experiment.prepare import Job
 from asc_keras.export import save_keras
-from asc_keras.overlap import KnownClips, are_of_one_published_set, is_tied
+from asc_keras.overlap import KnownClips, is_among
 from asc_keras.recipe import build_batches, build_recipe, unlabelled_clips
 from asc_keras.runs.digests import data_digest, digest, settings_digest
 from asc_keras.runs.learnt import save_learnt_clips
@@ -69,8 +69,7 @@ def check_test_clips_are_unseen(job: Job) -> None:
         # A copy that has no fingerprint to go by still shows in the features that the source itself would compute.
         front_end = front_end_of(source.settings)
         as_heard = test if front_end.precomputed_suffix else ClipSet(test, front_end.ready()).table
-        match_sound = job.settings.split.match_sound and not are_of_one_published_set(test, learnt.table)
-        is_seen = is_tied(KnownClips.of(as_heard, match_sound=match_sound), learnt)
+        is_seen = is_among(as_heard, learnt, match_sound=job.settings.split.match_sound)
         if is_seen.any():
             raise InputError(
                 f"{source.path}: learnt from {is_seen.sum():,} of this run's test clips or their groups, such as "

@@ -82,17 +82,6 @@ def copy_groups(clips: KnownClips) -> np.ndarray:
     return leakage_groups(KnownClips(sounds, clips.fingerprints), across_published_folds=True)
 
 
-def are_of_one_published_set(clips: pd.DataFrame, others: pd.DataFrame) -> bool:
-    """Return whether every row of two tables of clips has its fold or side from the same publisher.
-
-    Sound does not tie the folds of a published set, so such clips need not be fingerprinted to be compared.
-    """
-    if "published" not in clips or "published" not in others:
-        return False
-    publishers = {*clips.published, *others.published}
-    return len(publishers) == 1 and publishers != {""}
-
-
 def is_tied(clips: KnownClips, others: KnownClips) -> np.ndarray:
     """Return a bool for each of `clips`: whether it shares a leakage group with one of `others`.
 
@@ -100,6 +89,31 @@ def is_tied(clips: KnownClips, others: KnownClips) -> np.ndarray:
     """
     groups = leakage_groups(KnownClips.concat([clips, others]))
     return np.isin(groups[: len(clips)], groups[len(clips) :])
+
+
+def is_among(clips: pd.DataFrame, others: pd.DataFrame | KnownClips, *, match_sound: bool) -> np.ndarray:
+    """Return `is_tied` for a table of clips, taking fingerprints only where they can decide anything.
+
+    Sound does not tie the folds of a published set, so clips that all come from one are not listened to.
+
+    Args:
+        clips: The clips to look for.
+        others: The clips to look among, which may have their fingerprints already.
+        match_sound: Whether sound may tie clips at all.
+    """
+    other_table = others.table if isinstance(others, KnownClips) else others
+    match_sound = match_sound and not _are_of_one_published_set(clips, other_table)
+    if not isinstance(others, KnownClips):
+        others = KnownClips.of(others, match_sound=match_sound)
+    return is_tied(KnownClips.of(clips, match_sound=match_sound), others)
+
+
+def _are_of_one_published_set(clips: pd.DataFrame, others: pd.DataFrame) -> bool:
+    """Return whether every row of two tables has its fold or side from the same publisher."""
+    if "published" not in clips or "published" not in others:
+        return False
+    publishers = {*clips.published, *others.published}
+    return len(publishers) == 1 and publishers != {""}
 
 
 def _rows(table: pd.DataFrame, *, across_published_folds: bool) -> pd.DataFrame:
