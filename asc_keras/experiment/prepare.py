@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from asc_keras.artifacts.model_size import measure_front_end
 from asc_keras.common.errors import InputError
 from asc_keras.common.messages import logger, warn
 from asc_keras.config import Choice, Experiment, load_experiment, parts
@@ -14,8 +13,8 @@ from asc_keras.config.differences import FILLED_IN, differences, essential_setti
 from asc_keras.experiment.data import split_clips, survey
 from asc_keras.features import FrontEnd
 from asc_keras.overlap import KnownClips, overlaps
-from asc_keras.pipeline.batch import by_stage
-from asc_keras.recipe import build_augmentations, build_batches, check_yamnet_settings, choose_hardware, planned_epochs
+from asc_keras.pipeline import TrainingBatches
+from asc_keras.recipe import build_batches, check_settings, choose_hardware, fetch_starting_weights, planned_epochs
 from asc_keras.runs import Lineage, Run, resuming
 from asc_keras.runs.digests import data_digest, settings_digest
 from asc_keras.runtime import ModelCard
@@ -45,14 +44,15 @@ def prepare(settings: Experiment, table: pd.DataFrame, front_end: FrontEnd, run:
     """Check all that can be checked early, then extract and split the clips. Nothing is written to the folder."""
     settings = parts.with_all_options(_with_front_end(settings, front_end))
     hardware = choose_hardware(settings)
-    _check_parts_fit_together(settings, table, front_end)
+    check_settings(settings, table, front_end)
     is_resumed = run.holds_work
     if hardware.is_chief:
         _check_folder(run, settings, front_end)
     if not is_resumed and settings.training.effort != "normal" and settings.training.epochs is not None:
         warn(f"training.effort has no effect, since training.epochs is {settings.training.epochs}")
     is_trained = is_resumed and run.keras_model.exists()
-    check_yamnet_settings(settings, front_end, needs_weights=not is_trained)
+    if not is_trained:
+        fetch_starting_weights(settings)
     lineage = Lineage() if is_trained else Lineage.of(settings)
 
     clip_seconds = run.settings.clip_seconds if is_resumed else settings.clip_seconds
@@ -108,19 +108,6 @@ def _with_planned_epochs(settings: Experiment, training: ClipSet, card: ModelCar
     if epochs == 0:  # The model is fitted in closed form.
         return settings
     return settings.model_copy(update={"training": settings.training.model_copy(update={"epochs": epochs})})
-
-
-def _check_parts_fit_together(settings: Experiment, table: pd.DataFrame, front_end: FrontEnd) -> None:
-    if settings.compression.quantization_aware and not settings.training.start_from:
-        raise InputError("compression.quantization_aware needs a trained model; set training.start_from to its run")
-    by_stage(build_augmentations(settings), front_end)
-    devices = settings.augmentations.get("impulse_responses", {}).get("devices")
-    if devices is not None and not table.device.isin(devices).any():
-        raise InputError("augmentations.impulse_responses.devices names no device of the data; leave it out for all")
-    if settings.export.input == "waveform":
-        front_end.check_fits_in_file()
-    if cost := measure_front_end(front_end, settings.rules()):
-        cost.enforce(f"the front end {settings.features.name} alone")
 
 
 def _check_folder(run: Run, settings: Experiment, front_end: FrontEnd) -> None:

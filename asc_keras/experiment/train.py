@@ -44,7 +44,7 @@ def train_if_needed(job: Job, callbacks: Sequence[keras.callbacks.Callback]) -> 
 
     _record_start(job, unlabelled)
     trained = training.train(recipe, batches, run.path, hardware, _validator(job))
-    _save(job, trained, unlabelled, _familiarity_threshold(recipe))
+    _save(job, trained, unlabelled, recipe)
 
 
 def _chief_needs_training(job: Job) -> bool:
@@ -106,14 +106,7 @@ def _validator(job: Job) -> Callable[[keras.Model], Callable[[], Scores]] | None
     return validator if len(validation) else None
 
 
-def _familiarity_threshold(recipe: training.Recipe) -> float | None:
-    for hook in recipe.hooks:
-        if isinstance(hook, training.Calibration):
-            return hook.familiarity_threshold
-    return None
-
-
-def _save(job: Job, trained: training.Trained, unlabelled: ClipSet | None, familiarity_threshold: float | None) -> None:
+def _save(job: Job, trained: training.Trained, unlabelled: ClipSet | None, recipe: training.Recipe) -> None:
     """Write `model.keras` last, since it is the sign that training has ended."""
     run, table = job.run, job.clips.table
     match_sound = job.settings.split.match_sound
@@ -123,7 +116,10 @@ def _save(job: Job, trained: training.Trained, unlabelled: ClipSet | None, famil
     save_learnt_clips(run, learnt, list(job.lineage.learnt.values()))
     run.update_record(epoch=trained.epoch, export_difference=None)
 
-    card = replace(job.card, run_id=run.id, familiarity_threshold=familiarity_threshold)
+    card = replace(job.card, run_id=run.id)
+    for hook in recipe.hooks:
+        if isinstance(hook, training.Hook):
+            card = hook.finish_card(card)
     if card.front_end.takes_audio:
         card = replace(card, bandwidth_hz=audio.typical_bandwidth_hz(table.filename[table.split == "train"].tolist()))
     save_keras(trained.model, run.keras_model, card)

@@ -23,8 +23,8 @@ def yamnet_hook(settings: Experiment) -> type[YamnetHook] | None:
     return _HOOKS.get(models.MODELS[settings.model.name])
 
 
-def check_yamnet_settings(settings: Experiment, front_end: FrontEnd, *, needs_weights: bool) -> None:
-    """Refuse settings that do not suit the model, and with `needs_weights`, weights that cannot be had."""
+def check_yamnet_settings(settings: Experiment, front_end: FrontEnd) -> None:
+    """Refuse settings that do not suit the model."""
     name, hook = settings.model.name, yamnet_hook(settings)
     if settings.unlabelled is not None and not (hook and hook.teaches):
         raise InputError("unlabelled needs a model that YAMNet teaches; use the experiment pretrained, or leave it out")
@@ -44,5 +44,9 @@ def check_yamnet_settings(settings: Experiment, front_end: FrontEnd, *, needs_we
                 f"{name} starts from YAMNet, which needs features.{key} = {json.dumps(required)}; "
                 "keep that, or use the experiment small_data"
             )
-    if needs_weights:
+
+
+def fetch_starting_weights(settings: Experiment) -> None:
+    """Find or download the weights that the model's hook will need, so that a run without them stops early."""
+    if yamnet_hook(settings) is not None:
         yamnet.locate()

@@ -1,6 +1,7 @@
 """Calibrating on training clips that the model has not heard yet."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import keras
@@ -12,6 +13,7 @@ from asc_keras.common.messages import logger
 from asc_keras.pipeline import TrainingBatches
 from asc_keras.pipeline.plain_windows import PlainWindows, groups_of
 from asc_keras.probing.temperature import fit_temperature
+from asc_keras.runtime import ModelCard
 from asc_keras.training.calibration.outputs import ClassMeans, PooledFeatures, calibrated_outputs, head_of
 from asc_keras.training.hardware import dtype_policy
 from asc_keras.training.hooks.base import Hook
@@ -109,6 +111,9 @@ class Calibration(Hook):
         head = head_of(model)
         outputs = calibrated_outputs(head.input, head, self.temperature, self._class_means(head, pool))
         return keras.Model(model.inputs[0], outputs, name=model.name)
+
+    def finish_card(self, card: ModelCard) -> ModelCard:
+        return replace(card, familiarity_threshold=self.familiarity_threshold)
 
     def _copy_as_shipped(self) -> keras.Model:
         with dtype_policy("float32"):

@@ -8,6 +8,7 @@ import tensorflow as tf
 
 from asc_keras.common.registry import Registry
 from asc_keras.pipeline import TrainingBatches
+from asc_keras.runtime import ModelCard
 
 CALLBACKS: Registry[keras.callbacks.Callback] = Registry("callback")
 
@@ -82,3 +83,7 @@ class Hook(keras.callbacks.Callback):
     def finish_model(self, model: keras.Model, batches: TrainingBatches) -> keras.Model:
         """Return the model to ship, given the float32 model of the chosen epoch. This is called on the chief."""
         return model
+
+    def finish_card(self, card: ModelCard) -> ModelCard:
+        """Return what the shipped model says about itself, with whatever the hook has measured. `run` calls this."""
+        return card
