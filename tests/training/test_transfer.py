@@ -3,11 +3,14 @@ import numpy as np
 import pytest
 from sklearn.linear_model import Ridge
 
-from asc_keras import audio, training
+from asc_keras import audio, datasets, training
 from asc_keras.features import LogMel
 from asc_keras.models import small_yamnet, whole_yamnet, yamnet
+from asc_keras.pipeline import TrainingBatches
 from asc_keras.probing.heads import Standardizer, fit_head, ridge_kernel, ridge_layer
 from asc_keras.probing.listener import Listener, decoded
+from asc_keras.training.hooks.pruning import prune
+from asc_keras.training.transfer.lessons import Lessons
 from asc_keras.training.transfer.narrowing import narrowed_weights
 from asc_keras.weights.yamnet import FRONT_END
 
@@ -17,6 +20,12 @@ def barking(real_data):
     front_end = LogMel(**FRONT_END)
     samples = audio.load(min((real_data / "esc10" / "001 - Dog bark").iterdir()), 16000)
     return front_end.finish(front_end.extract(samples))
+
+
+@pytest.fixture
+def batches(tones):
+    table = datasets.load(tones).groupby("label").head(4)
+    return TrainingBatches(table, LogMel(**FRONT_END), clip_seconds=1, batch_size=12)
 
 
 @pytest.mark.parametrize("examples", [30, 300])
@@ -80,6 +89,51 @@ def test_narrowed_layers_stay_near_the_published_ones(yamnet_weights, barking):
         return keras.Model(model.get_layer("depthwise5").output, model.get_layer("pointwise6").output)(lower).numpy()
 
     assert np.corrcoef(last_map((96, 256)).ravel(), last_map((256, 256)).ravel())[0, 1] > 0.95
+
+
+def test_the_blended_head_ignores_held_back_clips_until_the_second_cycle_and_stays_pruned(yamnet_weights, batches):
+    model = small_yamnet(num_classes=3, widths=(16,))
+    prune(model, 0.5)
+    weights, head = model.get_weights(), model.get_layer("probabilities")
+    was_pruned = head.kernel.numpy() == 0
+    is_held = np.arange(12) % 4 == 0
+
+    def blended_kernels(batches):
+        batches.hold_back(is_held, epochs=1)
+        hook = training.TaughtByYamnet()
+        hook.prepare(batches)
+        for epoch in (0, 1):
+            model.set_weights(weights)
+            hook.on_epoch_begin(epoch)
+            hook.adjust_copy(model)
+            yield head.kernel.numpy()
+
+    table = batches.clips.table
+    rows = np.arange(12)
+    rows[is_held] = np.roll(rows[is_held], 1)  # Each held-back clip gets the sound of another class.
+    swapped = table.assign(filename=table.filename.to_numpy()[rows])
+    first, second = blended_kernels(batches)
+    swapped_first, swapped_second = blended_kernels(TrainingBatches(swapped, batches.front_end, clip_seconds=1))
+    np.testing.assert_array_equal(first, swapped_first)
+    assert not np.allclose(second, swapped_second, atol=1e-3)
+    assert was_pruned.any()
+    np.testing.assert_array_equal(first == 0, was_pruned)
+    np.testing.assert_array_equal(second == 0, was_pruned)
+
+
+def test_only_the_student_hears_the_degraded_examples(yamnet_weights, batches):
+    hook = training.TaughtByYamnet()
+    hook.prepare(batches)
+    teacher, batch = hook._teacher, batches.batch(0)
+    lesson = Lessons(batches, None, teacher, trust=1.0, seed=0).lesson(0, replica=0, of=1)
+
+    listener = Listener(batches.example_shape[1])
+    plain_codes = np.array([listener.lower_codes(features) for features in batch.features])
+    is_degraded = (lesson["features"] != plain_codes).any(axis=(1, 2, 3))
+    assert 0 < is_degraded.sum() < len(is_degraded)
+    answers, _ = teacher.answer(np.array([listener.embedding(codes) for codes in plain_codes]), temperature=2.0)
+    np.testing.assert_allclose(lesson["targets"], 0.3 * batch.targets + 0.7 * answers, atol=1e-6)
+    np.testing.assert_array_equal(batches.batch(0).features, batch.features)
 
 
 def test_muon_moves_a_convolution_equally_in_every_direction():
