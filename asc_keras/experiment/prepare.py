@@ -29,12 +29,14 @@ class Job:
     Attributes:
         settings: With every option written out, also those that come from the training clips.
         clips: Every listed clip, with its side. One that is left out has none.
+        batches: Those of the training clips.
         lineage: The runs that it learns from. A run that is trained already needs none.
     """
 
     settings: Experiment
     clips: ClipSet
     card: ModelCard
+    batches: TrainingBatches
     lineage: Lineage
     hardware: Hardware
     run: Run
@@ -68,8 +70,9 @@ def prepare(settings: Experiment, table: pd.DataFrame, front_end: FrontEnd, run:
     labels = tuple(sorted(set(training.table.label)))
     card = ModelCard(labels, front_end.fitted_to(training.features), clips.clip_seconds)
     settings = _with_front_end(settings, card.front_end).model_copy(update={"clip_seconds": card.seconds})
-    settings = _with_planned_epochs(settings, training, card)
-    return Job(settings, clips, card, lineage, hardware, run)
+    batches = build_batches(settings, training, card)
+    settings = _with_planned_epochs(settings, batches)
+    return Job(settings, clips, card, batches, lineage, hardware, run)
 
 
 def begin(job: Job, asked: Experiment, recipe_name: str | None) -> None:
@@ -101,10 +104,8 @@ def _with_front_end(settings: Experiment, front_end: FrontEnd) -> Experiment:
     return settings.model_copy(update={"features": Choice(**front_end.spec())})
 
 
-def _with_planned_epochs(settings: Experiment, training: ClipSet, card: ModelCard) -> Experiment:
-    if settings.training.epochs is not None:
-        return settings
-    epochs = planned_epochs(settings.training, build_batches(settings, training, card))
+def _with_planned_epochs(settings: Experiment, batches: TrainingBatches) -> Experiment:
+    epochs = planned_epochs(settings.training, batches)
     if epochs == 0:  # The model is fitted in closed form.
         return settings
     return settings.model_copy(update={"training": settings.training.model_copy(update={"epochs": epochs})})

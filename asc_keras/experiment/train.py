@@ -16,12 +16,13 @@ from asc_keras.experiment.data import front_end_of
 from asc_keras.experiment.prepare import Job
 from asc_keras.export import save_keras
 from asc_keras.overlap import KnownClips, is_among
-from asc_keras.recipe import build_batches, build_recipe, unlabelled_clips
+from asc_keras.recipe import build_recipe, unlabelled_clips
 from asc_keras.runs.digests import data_digest, digest, settings_digest
 from asc_keras.runs.learnt import save_learnt_clips
 from asc_keras.runs.resuming import holds_another_run
 from asc_keras.runs.run import ID_LENGTH
 from asc_keras.store import ClipSet
+from asc_keras.training.hooks.hook_list import check_callbacks
 
 
 def train_if_needed(job: Job, callbacks: Sequence[keras.callbacks.Callback]) -> None:
@@ -29,22 +30,31 @@ def train_if_needed(job: Job, callbacks: Sequence[keras.callbacks.Callback]) -> 
     if not _chief_needs_training(job):
         return
     _check_same_job_as_chief(job)
-    check_test_clips_are_unseen(job)
-
-    settings, hardware, run = job.settings, job.hardware, job.run
-    clips, unlabelled = job.clips.side("train"), unlabelled_clips(settings, job.clips)
-    batches = build_batches(settings, clips, job.card)
-    log_folder = run.path / "tensorboard" if hardware.is_chief else None
-    recipe = build_recipe(settings, clips, job.card, batches, job.lineage, hardware, log_folder, unlabelled)
-    recipe = replace(recipe, hooks=[*recipe.hooks, *callbacks])
-    logger.info(f"training {settings.model.name} on {hardware}")
-    if not hardware.is_chief:
-        training.assist(recipe, batches, hardware)
+    recipe, unlabelled = assemble(job, callbacks)
+    logger.info(f"training {job.settings.model.name} on {job.hardware}")
+    if not job.hardware.is_chief:
+        training.assist(recipe, job.batches, job.hardware)
         return
 
     _record_start(job, unlabelled)
-    trained = training.train(recipe, batches, run.path, hardware, _validator(job))
+    trained = training.train(recipe, job.batches, job.run.path, job.hardware, _validator(job))
     _save(job, trained, unlabelled, recipe)
+
+
+def assemble(job: Job, callbacks: Sequence[keras.callbacks.Callback] = ()) -> tuple[training.Recipe, ClipSet | None]:
+    """Return what the job trains, and any unlabelled recordings that it hears. Nothing is written to the folder.
+
+    This tries the model, its budget, its teachers and its callbacks, and raises whatever would stop the training.
+    """
+    check_test_clips_are_unseen(job)
+    unlabelled = unlabelled_clips(job.settings, job.clips)
+    log_folder = job.run.path / "tensorboard" if job.hardware.is_chief else None
+    clips = job.clips.side("train")
+    recipe = build_recipe(
+        job.settings, clips, job.card, job.batches, job.lineage, job.hardware, log_folder, unlabelled, callbacks
+    )
+    check_callbacks(recipe.hooks, has_validation=len(job.clips.side("validation")) > 0)
+    return recipe, unlabelled
 
 
 def _chief_needs_training(job: Job) -> bool:

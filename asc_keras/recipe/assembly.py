@@ -1,7 +1,7 @@
 """Putting together the hardware, batches, model, optimiser and hooks that the settings name."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -73,6 +73,7 @@ def build_recipe(
     hardware: training.Hardware,
     log_folder: Path | None,
     unlabelled: ClipSet | None = None,
+    callbacks: Sequence[keras.callbacks.Callback] = (),
 ) -> training.Recipe:
     """Return what the loop trains, once the model has been tried and the teachers have been asked.
 
@@ -80,6 +81,7 @@ def build_recipe(
         clips: The training clips.
         log_folder: Where TensorBoard's events go; None on a host that writes nothing.
         unlabelled: Further recordings for a model that YAMNet teaches.
+        callbacks: The caller's own, which come after those of the settings.
     """
     options = settings.training
     epochs = planned_epochs(options, batches)
@@ -110,7 +112,7 @@ def build_recipe(
 
     learning_rate: Callable[[float], float] = rate_in_cycle
     if options.calibrate and _can_be_calibrated(build):
-        other_hooks = [hook for hook in hooks if isinstance(hook, training.Hook)]
+        other_hooks = [hook for hook in (*hooks, *callbacks) if isinstance(hook, training.Hook)]
         calibration = _calibration(settings, build, batches, epochs, lineage, other_hooks)
         hooks.append(calibration)
         learning_rate = calibration.in_two_cycles(rate_in_cycle)
@@ -123,7 +125,7 @@ def build_recipe(
         seed=settings.seed,
         validate_every=options.validate_every,
         warmup_steps=options.warmup_steps,
-        hooks=hooks,
+        hooks=[*hooks, *callbacks],
     )
 
 
