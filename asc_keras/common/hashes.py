@@ -18,6 +18,7 @@ DATABASE = "hashes-v1.sqlite"
 _SETTLED_NS = 3 * 10**9
 _FILES_AT_ONCE = 20_000  # An interruption costs no more reading than this.
 _BYTES_AT_ONCE = 2**18
+_PATHS_PER_QUERY = 900  # Older versions of SQLite take at most 999 values.
 
 
 def content_hashes(paths: Sequence[PathLike]) -> list[str | InputError]:
@@ -56,13 +57,8 @@ def file_stamp(status: os.stat_result) -> str:
 
 def _look_up_or_read(database: sqlite3.Connection, paths: Sequence[PathLike]) -> dict[PathLike, str | InputError]:
     keys = {path: _key(path) for path in paths}
-    hashes: dict[PathLike, str | InputError] = {}
-    with database:
-        database.execute("BEGIN")  # One lock serves all the look-ups.
-        for path, key in keys.items():
-            found = database.execute("SELECT hash FROM files WHERE path = ? AND stamp = ?", key).fetchone()
-            if found:
-                hashes[path] = found[0]
+    known = _remembered(database, [absolute_path for absolute_path, _ in keys.values()])
+    hashes: dict[PathLike, str | InputError] = {path: known[key] for path, key in keys.items() if key in known}
 
     unknown = [path for path in paths if path not in hashes]
     new_rows = []
@@ -74,6 +70,17 @@ def _look_up_or_read(database: sqlite3.Connection, paths: Sequence[PathLike]) ->
     with suppress(sqlite3.OperationalError), database:  # A full disk or a busy database only costs reading them again.
         database.executemany("INSERT OR REPLACE INTO files VALUES (?, ?, ?)", new_rows)
     return hashes
+
+
+def _remembered(database: sqlite3.Connection, absolute_paths: list[bytes]) -> dict[tuple[bytes, str | None], str]:
+    """Return the hashes that the database has for these files, by path and stamp."""
+    known = {}
+    for start in range(0, len(absolute_paths), _PATHS_PER_QUERY):
+        asked = absolute_paths[start : start + _PATHS_PER_QUERY]
+        query = f"SELECT path, stamp, hash FROM files WHERE path IN ({', '.join('?' * len(asked))})"
+        for path, stamp, digest in database.execute(query, asked):
+            known[path, stamp] = digest
+    return known
 
 
 def _key(path: PathLike) -> tuple[bytes, str | None]:

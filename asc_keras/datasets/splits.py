@@ -234,8 +234,11 @@ def _without_false_publishers(clips: pd.DataFrame) -> pd.DataFrame:
 
 def _check_groups_are_whole(clips: pd.DataFrame) -> None:
     """Refuse a given split that parts a group or a file, which its author can see and mend in the list."""
-    stated = clips.filter(["filename", "group", "published"]).assign(fold=clips.split)
-    ties = overlap.overlaps(overlap.KnownClips(stated))
+    stated = overlap.KnownClips(clips.filter(["filename", "group", "published"]).assign(fold=clips.split))
+    with_groups = stated.table[stated.table.group != ""]
+    if not _has_two_folds(stated.table, "filename") and not _has_two_folds(with_groups, "group"):
+        return  # This is the usual case, and on a long list it is much quicker than finding the ties.
+    ties = overlap.overlaps(stated)
     sides = clips.split.to_numpy()
     parted = ties[(sides[ties["clip"]] != sides[ties.other]) & ties.reason.isin(["same file", "group"])]
     if parted.empty:
@@ -245,6 +248,11 @@ def _check_groups_are_whole(clips: pd.DataFrame) -> None:
     first, second = (f"{name} ({side})" for name, side in zip(overlap.clip_names(pair), pair.split, strict=True))
     shared = "a group" if tie["reason"] == "group" else "a file"
     raise InputError(f"{first} and {second} share {shared}; put them on one side")
+
+
+def _has_two_folds(clips: pd.DataFrame, column: str) -> bool:
+    """Return whether any value of the column is found in more than one fold."""
+    return not clips.drop_duplicates([column, "fold"])[column].is_unique
 
 
 def _without_leaks(clips: pd.DataFrame, report: _Report) -> pd.DataFrame:

@@ -77,7 +77,9 @@ def training(folder: Path) -> str:
     (folder / "clock.py").write_text(STEP_CLOCK)
     (log := folder / "steps.log").touch()
     started, peak = time.time(), 0
-    with start(folder, "run", "trident_a", "--plugin", "clock.py", "--set", "augmentations.clock=true") as process:
+    # TAU is a published set, so its clips are not matched by sound. These clips would all match each other.
+    settings = ["--set", "augmentations.clock=true", "--set", "split.match_sound=false"]
+    with start(folder, "run", "trident_a", "--plugin", "clock.py", *settings) as process:
         while len(steps := list(map(float, log.read_text().split()))) < STEPS + 4:
             if process.poll() is not None:
                 sys.exit("the run failed")
