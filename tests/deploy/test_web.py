@@ -178,21 +178,29 @@ def test_the_pages_resampler_agrees_with_soxr(folder, from_hz, to_hz):
 
 def test_a_page_replaces_only_an_earlier_page(model_file, folder, tmp_path):
     (folder / "mine.js").write_text("mine")
-    (folder / "page.js").write_text("old")
+    page = (folder / "page.js").read_text(encoding="utf-8")
+    (folder / "page.js").write_text(page + "// changed", encoding="utf-8")
     write_web_page(model_file, folder)
     assert (folder / "mine.js").read_text() == "mine"
-    assert (folder / "page.js").read_text(encoding="utf-8") != "old"
+    assert (folder / "page.js").read_text(encoding="utf-8") == page
     assert (folder / "model.tflite").read_bytes() == model_file.read_bytes()
 
     (tmp_path / "index.html").write_text("my site")
-    with pytest.raises(InputError, match=r"index\.html would be overwritten"):
+    with pytest.raises(InputError, match=r"index\.html: would be overwritten"):
         write_web_page(model_file, tmp_path)
-    with pytest.raises(InputError, match="is a file"):
-        write_web_page(model_file, tmp_path / "index.html")
+    for out in ("index.html", "index.html/below/it"):
+        with pytest.raises(InputError, match=r"index\.html: is a file"):
+            write_web_page(model_file, tmp_path / out)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["index.html", "my page"]
 
 
+def test_each_text_file_says_that_a_new_export_replaces_it(model_file, tmp_path):
+    page = write_web_page(model_file, tmp_path / "page").folder
+    for path in set(page.iterdir()) - {page / "model.tflite"}:
+        assert "A new export replaces this file." in path.read_text(encoding="utf-8")[:100], path
+
+
 def test_a_file_that_takes_features_is_refused(quick_run, tmp_path):
-    with pytest.raises(InputError, match="takes features"):
+    with pytest.raises(InputError, match=r"takes features.*export its run folder"):
         write_web_page(quick_run.tflite_model, tmp_path / "page")
     assert not (tmp_path / "page").exists()

@@ -17,11 +17,12 @@ from asc_keras.deploy.micro.operators import is_int8
 from asc_keras.deploy.micro.plan import Plan
 from asc_keras.deploy.micro.planning import plan_for
 from asc_keras.deploy.micro.self_test import made_up_sound
-from asc_keras.deploy.micro.sources import FILE_NAMES, MARK, sources_of
+from asc_keras.deploy.micro.sources import FILE_NAMES, sources_of
 from asc_keras.deploy.micro.verification import difference_from_windows, verify
+from asc_keras.deploy.own_files import check_writable, has_notice
 from asc_keras.runtime.card import ENTRY, ModelCard
 
-_MODEL_NAME = re.compile(r"stage_\d+|head")
+_MODEL_ARRAY = re.compile(rb"const unsigned char asc_(\w+)_model\[")
 _DOUBTFUL_DIFFERENCE = 0.15
 
 
@@ -82,6 +83,8 @@ def write_micro_folder(
             raise InputError("is not in int8; export its run folder or its .keras file, which can be quantised")
 
     plan = plan_for(graph, card, seconds=seconds, hop=hop)
+    models = {f"{stage.name}.tflite": stage.content for stage in plan.stages}
+    check_writable(out, models, _earlier_models(out))
     sounds = [sound[: card.samples] for sound in recordings] or [made_up_sound(card.samples) / FULL_SCALE]
     difference = difference_from_windows(plan, graph, sounds)
     try:
@@ -90,7 +93,7 @@ def write_micro_folder(
     except CheckFailed as error:
         raise CheckFailed(f"{out}: not written, as {error}") from None
 
-    _write(out, plan, sources_of(plan, card, verified, has_recordings=len(recordings) > 0))
+    _write(out, models, sources_of(plan, card, verified, has_recordings=len(recordings) > 0))
     if plan.why_not_streamed:
         logger.warning(
             f"{out}: holds a whole window at once, and so needs {verified.ram.total:,} B of RAM, because "
@@ -105,17 +108,8 @@ def write_micro_folder(
 
 
 def check_folder(out: PathLike) -> None:
-    """Raise an `InputError` if an export to this folder would overwrite a file that no export wrote."""
-    out = Path(out)
-    remedy = f"give another folder as {argument('out')}"
-    for folder in (out / "example", out, *out.parents):
-        if folder.exists() and not folder.is_dir():
-            raise InputError(f"{folder}: is a file; {remedy}")
-    foreign = [out / name for name in FILE_NAMES if (out / name).exists() and not _is_ours(out / name)]
-    if not _is_ours(out / FILE_NAMES[0]):
-        foreign += _models_in(out)
-    if foreign:
-        raise InputError(f"{foreign[0]}: would be overwritten, and no export wrote it; {remedy}")
+    """Raise an `InputError` if an export to this folder would overwrite a source file that no export wrote."""
+    check_writable(Path(out), FILE_NAMES, earlier_models=())
 
 
 def _check_ram(ram: Ram, plan: Plan, limit: int | None) -> None:
@@ -127,22 +121,19 @@ def _check_ram(ram: Ram, plan: Plan, limit: int | None) -> None:
         )
 
 
-def _is_ours(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return MARK.encode() in file.readline(200)
+def _earlier_models(folder: Path) -> set[str]:
+    """Return the names of the `.tflite` files that an earlier export wrote. Its `asc_models.c` lists them."""
+    arrays = folder / "asc_models.c"
+    if not has_notice(arrays):
+        return set()
+    return {f"{name.decode()}.tflite" for name in _MODEL_ARRAY.findall(arrays.read_bytes())}
 
 
-def _models_in(folder: Path) -> list[Path]:
-    return [path for path in folder.glob("*.tflite") if _MODEL_NAME.fullmatch(path.stem)]
-
-
-def _write(out: Path, plan: Plan, sources: dict[str, str]) -> None:
-    for name, text in sources.items():
+def _write(out: Path, models: dict[str, bytes], sources: dict[str, str]) -> None:
+    for name in _earlier_models(out):  # An earlier export may have had more stages.
+        (out / name).unlink(missing_ok=True)
+    for name, text in sources.items():  # These go first, since they mark the models as ours.
         write_text(out / name, text)
-    for earlier in _models_in(out):  # An earlier export may have had more stages.
-        earlier.unlink()
-    for stage in plan.stages:
-        with atomic_write(out / f"{stage.name}.tflite") as temporary:
-            temporary.write_bytes(stage.content)
+    for name, content in models.items():
+        with atomic_write(out / name) as temporary:
+            temporary.write_bytes(content)

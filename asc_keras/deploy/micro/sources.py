@@ -1,21 +1,23 @@
 """Filling in the templates of the folder's C sources and its README."""
 
+import math
 from pathlib import Path
 from typing import Any
 
 import jinja2
 
-import asc_keras
+from asc_keras.audio.meter import SILENT_RANGE
 from asc_keras.deploy.micro import c_text
-from asc_keras.deploy.micro.front_end import FrontEndInC
+from asc_keras.deploy.micro.front_end import FULL_SCALE, FrontEndInC
 from asc_keras.deploy.micro.memory import newest_row_offsets, newest_rows_bytes
 from asc_keras.deploy.micro.operators import registrations
 from asc_keras.deploy.micro.plan import Plan
 from asc_keras.deploy.micro.verification import Verified
+from asc_keras.deploy.own_files import with_notice
 from asc_keras.runtime import ModelCard
 
 FILE_NAMES = (
-    "asc_plan.h",  # This goes first, since it marks the models beside it as ours.
+    "asc_plan.h",
     "asc_plan.c",
     "asc.h",
     "asc.c",
@@ -28,8 +30,6 @@ FILE_NAMES = (
     "example/main.c",
     "README.md",
 )
-MARK = "Written by asc-keras"
-"""How the first line of each of those files begins."""
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
@@ -52,6 +52,7 @@ def sources_of(plan: Plan, card: ModelCard, verified: Verified, *, has_recording
         "has_recordings": has_recordings,
         "has_familiarity": card.familiarity_threshold is not None,
         "hop_seconds": f"{plan.hop_seconds:.3g}",
+        "silent_range": math.floor(SILENT_RANGE * FULL_SCALE),
         "newest_rows_bytes": newest_rows_bytes(plan),
         "newest_offsets": newest_row_offsets(plan),
         "registrations": registrations(stage.graph for stage in plan.stages),
@@ -61,7 +62,5 @@ def sources_of(plan: Plan, card: ModelCard, verified: Verified, *, has_recording
 
 def source_of(name: str, front_end: FrontEndInC, **values: Any) -> str:
     """Return the text of one file. The front end's two files need no further values."""
-    notice = f"{MARK} {asc_keras.__version__}. A new export replaces this file."
-    first_line = f"<!-- {notice} -->" if name.endswith(".md") else f"/* {notice} */"
     template = _TEMPLATES.get_template(f"{Path(name).name}.jinja")
-    return f"{first_line}\n\n" + template.render(front_end=front_end.spec, tables=front_end, **values)
+    return with_notice(name, template.render(front_end=front_end.spec, tables=front_end, **values))

@@ -9,13 +9,13 @@ from typing import Any
 
 from asc_keras import tflite
 from asc_keras.audio.meter import SILENT_RANGE
-from asc_keras.common.errors import InputError, abbreviate, argument, error_context
+from asc_keras.common.errors import InputError, error_context
 from asc_keras.common.files import PathLike, atomic_write, write_text
+from asc_keras.deploy.own_files import NOTICE, check_writable, has_notice, with_notice
 from asc_keras.runtime.card import ENTRY, ModelCard
 
 _MODEL_FILE = "model.tflite"
 _SETTINGS_FILE = "model.json"
-_MADE_BY = "asc-keras"
 
 
 @dataclass(frozen=True)
@@ -58,14 +58,16 @@ def write_web_page(model: PathLike, out: PathLike) -> WebPage:
     with error_context(model):
         card = ModelCard.from_bytes(tflite.metadata(content, ENTRY))
         if card.input != "waveform":
-            raise InputError(f"takes features, and a page has only sound; export it with {argument('input')} waveform")
+            raise InputError("takes features, and a page has only sound; export its run folder or its .keras file")
 
-    # The settings go first, since they mark the folder as one that may be written again.
-    write_text(folder / _SETTINGS_FILE, json.dumps(_settings(card), indent=2) + "\n")
+    # The settings go first, since they mark the model beside them as ours.
+    write_text(folder / _SETTINGS_FILE, _json_with_notice(_settings(card)))
     with atomic_write(folder / _MODEL_FILE) as temporary:
         temporary.write_bytes(content)
     for source in _page_files():
-        write_text(folder / source.name, source.read_text(encoding="utf-8"))
+        text = source.read_text(encoding="utf-8")
+        text = _json_with_notice(json.loads(text)) if source.name.endswith(".json") else with_notice(source.name, text)
+        write_text(folder / source.name, text)
 
     next_steps = (
         "in that folder, run `npm install` and then `python -m http.server 8000 --bind 127.0.0.1`",
@@ -77,20 +79,14 @@ def write_web_page(model: PathLike, out: PathLike) -> WebPage:
 def check_folder(out: PathLike) -> None:
     """Raise an `InputError` if a page in the folder `out` would overwrite files that are not an earlier page's."""
     folder = Path(out)
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder}: is a file; give a folder as {argument('out')}")
     names = [_MODEL_FILE, _SETTINGS_FILE, *(source.name for source in _page_files())]
-    taken = [name for name in names if (folder / name).exists()]
-    if taken and not _holds_a_page(folder):
-        raise InputError(f"{folder}: its {abbreviate(taken)} would be overwritten; choose another {argument('out')}")
+    earlier_models = [_MODEL_FILE] if has_notice(folder / _SETTINGS_FILE) else []
+    check_writable(folder, names, earlier_models)
 
 
-def _holds_a_page(folder: Path) -> bool:
-    try:
-        settings = json.loads((folder / _SETTINGS_FILE).read_bytes())
-    except (OSError, ValueError):
-        return False
-    return isinstance(settings, dict) and settings.get("madeBy") == _MADE_BY
+def _json_with_notice(values: dict[str, Any]) -> str:
+    """JSON has no comments, so the notice goes under the key that npm keeps for them."""
+    return json.dumps({"//": NOTICE, **values}, indent=2) + "\n"
 
 
 def _page_files() -> list[Traversable]:
@@ -103,7 +99,6 @@ def _settings(card: ModelCard) -> dict[str, Any]:
     sample_rate_hz = card.front_end.sample_rate_hz
     _, highest_hz = card.front_end.band_hz or (0, sample_rate_hz / 2)
     return {
-        "madeBy": _MADE_BY,
         "labels": card.labels,
         "sampleRateHz": sample_rate_hz,
         "samples": card.samples,
