@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from asc_keras import tflite
 from asc_keras.artifacts.export_clips import can_be_scored, spread, training_and_test_clips
 from asc_keras.artifacts.input_shape import input_shape_for
 from asc_keras.artifacts.model_export import write_tflite
+from asc_keras.artifacts.model_ram import file_suits_micro
 from asc_keras.artifacts.saved_model import SavedModel
 from asc_keras.artifacts.scoring import predict_clips
 from asc_keras.common.errors import InputError, argument, error_context
@@ -22,7 +22,6 @@ from asc_keras.common.parallel import map_on_all_cores, results_or_raise
 from asc_keras.complexity import Precision
 from asc_keras.config import Experiment
 from asc_keras.deploy import micro
-from asc_keras.deploy.micro.operators import is_int8
 from asc_keras.deploy.micro.planning import check_timing
 from asc_keras.deploy.micro.simulation import Simulation
 from asc_keras.features.windows import Frames, looped
@@ -103,7 +102,7 @@ def export_for_micro(
     """
     micro.check_folder(out)
     saved = SavedModel.open(model)
-    is_ready = _file_suits_micro(saved, seconds)
+    is_ready = file_suits_micro(saved, seconds)
     card = _card_of(saved, seconds, from_keras=not is_ready)
     with error_context(saved.path):
         check_timing(card, seconds, hop)
@@ -175,20 +174,6 @@ def export_for_web(
 
 def _settings_of(saved: SavedModel) -> Experiment:
     return saved.run.settings if saved.run else Experiment()
-
-
-def _file_suits_micro(saved: SavedModel, seconds: float | None) -> bool:
-    """Return whether the model's own `.tflite` file will do, so that it need not be exported again."""
-    if saved.tflite_file is None or not saved.tflite_file.exists() or saved.card is None:
-        return False
-    content = tflite.read(saved.tflite_file)
-    with error_context(saved.path):
-        graph = tflite.parse(content)
-        if not is_int8(graph):
-            return False
-        if seconds in (None, saved.card.seconds):
-            return True
-        return micro.plan_for(graph, saved.card).why_not_streamed is None  # A stream's pools take any length.
 
 
 def _card_of(saved: SavedModel, seconds: float | None, *, from_keras: bool) -> ModelCard:

@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from asc_keras import tflite
-from asc_keras.common.errors import InputError
+from asc_keras.artifacts.saved_model import SavedModel
+from asc_keras.common.errors import InputError, error_context
 from asc_keras.complexity import Complexity
 from asc_keras.deploy.micro import estimate_ram, plan_for
 from asc_keras.deploy.micro.front_end import FrontEndInC
 from asc_keras.deploy.micro.operators import check_operators, is_int8
+from asc_keras.deploy.micro.planning import check_timing
 from asc_keras.export import int8, passes
 from asc_keras.runtime import ModelCard
 from asc_keras.runtime.card import ENTRY
@@ -20,6 +22,31 @@ from asc_keras.streaming import plain_graph
 
 if TYPE_CHECKING:
     import keras
+
+
+def file_suits_micro(saved: SavedModel, seconds: float | None) -> bool:
+    """Return whether the model's own `.tflite` file will do, so that it need not be exported again."""
+    if saved.tflite_file is None or not saved.tflite_file.exists() or saved.card is None:
+        return False
+    content = tflite.read(saved.tflite_file)
+    with error_context(saved.path):
+        graph = tflite.parse(content)
+        if not is_int8(graph):
+            return False
+        if seconds in (None, saved.card.seconds):
+            return True
+        return plan_for(graph, saved.card).why_not_streamed is None  # A stream's pools take any length.
+
+
+def with_ram_of_window(measured: Complexity, saved: SavedModel, seconds: float) -> Complexity:
+    """Return the costs with those of another window on a microcontroller, for a model that `file_suits_micro`."""
+    assert saved.tflite_file is not None
+    assert saved.card is not None
+    with error_context(saved.path):
+        check_timing(saved.card, seconds, hop=None)
+        plan = plan_for(tflite.parse(tflite.read(saved.tflite_file)), saved.card, seconds=seconds)
+    note = f"it answers on the last {seconds:g} s, though the model's own input stays {saved.card.seconds:g} s long"
+    return replace(measured, ram_bytes=estimate_ram(plan).total, macs_per_second=plan.macs_per_second, ram_note=note)
 
 
 def with_ram_of_file(measured: Complexity, path: Path) -> Complexity:

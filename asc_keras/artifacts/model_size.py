@@ -6,7 +6,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from asc_keras.artifacts.input_shape import USUAL_SECONDS, input_shape_for
-from asc_keras.artifacts.model_ram import with_ram_of_file, with_ram_of_keras_model, with_ram_once_trained
+from asc_keras.artifacts.model_ram import (
+    file_suits_micro,
+    with_ram_of_file,
+    with_ram_of_keras_model,
+    with_ram_of_window,
+    with_ram_once_trained,
+)
 from asc_keras.artifacts.saved_model import SavedModel
 from asc_keras.common.errors import InputError, argument, suggest
 from asc_keras.common.files import PathLike
@@ -36,7 +42,8 @@ def size(
             biases as they were in training.
         rules: A year's name, or a budget of your own.
         precision: What a Keras model would be exported in.
-        seconds: The length of a Keras model's input.
+        seconds: The length of a Keras model's input. If an int8 model's length is fixed, it is the length of the
+            window on a microcontroller, as in `export_for_micro`.
 
     Returns:
         The costs by layer and in all, and whether they are within the budget. `ram_bytes` and `macs_per_second` are
@@ -52,10 +59,22 @@ def size(
         return _measure_by_name(str(model), budget, precision, seconds)
 
     saved = SavedModel.open(model)
+    if seconds is not None and _has_other_fixed_length(saved, seconds) and file_suits_micro(saved, seconds):
+        return with_ram_of_window(_measure_saved(saved, budget, precision, seconds=None), saved, seconds)
+    return _measure_saved(saved, budget, precision, seconds)
+
+
+def _has_other_fixed_length(saved: SavedModel, seconds: float) -> bool:
+    if saved.card is None or saved.card.seconds == seconds:
+        return False
+    return saved.keras_file is None or None not in saved.keras_model.inputs[0].shape[1:]
+
+
+def _measure_saved(saved: SavedModel, budget: Budget, precision: Precision | None, seconds: float | None) -> Complexity:
     is_as_exported = precision is None and seconds is None
     if saved.keras_file is None and not is_as_exported:
         remedy = f"leave out {argument('precision')} and {argument('seconds')}"
-        raise InputError(f"{path}: has its precision and length fixed; {remedy}")
+        raise InputError(f"{saved.path}: has its precision and length fixed; {remedy}")
     exported_file = saved.tflite_file if is_as_exported else None
     if exported_file is not None and not exported_file.exists():  # The run missed its budget.
         exported_file = None

@@ -39,7 +39,8 @@ class Complexity:
         ram_bytes: All the RAM that the model needs to listen on a microcontroller, in int8: the arenas of
             TensorFlow Lite Micro, the state and the buffers. `artifacts.size` fills it in, and `measure` does not.
         macs_per_second: The multiply-accumulates there for each second of sound, at about one answer a second.
-        ram_note: Why the model cannot run there, or why it must hold a whole window at once. Otherwise it is None.
+        ram_note: Why the model cannot run there, why it must hold a whole window at once, or that its window there
+            has another length than its input. Otherwise it is None.
         parameters: All values, trainable or not.
         bytes: The weights, as the budget counts them.
         macs: The multiply-accumulates for one example, as the budget counts them.

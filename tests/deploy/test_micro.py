@@ -320,10 +320,12 @@ def test_a_model_that_is_not_local_in_time_takes_whole_windows_and_says_so(tmp_p
 @pytest.mark.usefixtures("without_makers_runtime")
 def test_an_export_replaces_only_an_earlier_export(folder, model_file, tmp_path):
     out = shutil.copytree(folder.path, tmp_path / "firmware")
-    (out / "stage_99.tflite").touch()
-    (out / "stage_1_mine.tflite").touch()
+    (out / "stage_99.tflite").write_text("mine")
+    (out / "stage_50.tflite").touch()  # As if the earlier export had had more stages.
+    with (out / "asc_models.c").open("a") as arrays:
+        arrays.write("_Alignas(16) const unsigned char asc_stage_50_model[1] = {0};")
     write_micro_folder(model_file, out, seconds=6, hop=0.5)
-    assert (out / "stage_1_mine.tflite").exists() and not (out / "stage_99.tflite").exists()
+    assert (out / "stage_99.tflite").read_text() == "mine" and not (out / "stage_50.tflite").exists()
     assert re.findall(r"_SAMPLES (\d+)", (out / "asc.h").read_text()) == ["4000", "48000"]
 
     (out / "README.md").write_text("mine")
@@ -332,6 +334,22 @@ def test_an_export_replaces_only_an_earlier_export(folder, model_file, tmp_path)
     with pytest.raises(CheckFailed, match="over the 1,000 B"):
         write_micro_folder(model_file, tmp_path / "small", max_ram_bytes=1000)
     assert (out / "README.md").read_text() == "mine" and not (tmp_path / "small").exists()
+
+
+def test_a_model_of_the_users_own_is_not_overwritten(model_file, tmp_path):
+    (tmp_path / "stage_1.tflite").write_text("mine")
+    with pytest.raises(InputError, match=r"stage_1\.tflite: would be overwritten"):
+        write_micro_folder(model_file, tmp_path)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+@pytest.mark.usefixtures("without_makers_runtime")
+def test_size_foretells_the_ram_of_a_longer_window(model_file, tmp_path):
+    longer, usual = size(model_file, seconds=9), size(model_file)
+    assert longer.ram_bytes == write_micro_folder(model_file, tmp_path, seconds=9).ram.total > usual.ram_bytes
+    assert (longer.bytes, longer.input_shape) == (usual.bytes, usual.input_shape) and "last 9 s" in longer.ram_note
+    with pytest.raises(InputError, match="use more than that"):
+        size(model_file, seconds=0.1)
 
 
 def test_a_limit_on_ram_is_known_before_training_and_includes_the_familiarity():
