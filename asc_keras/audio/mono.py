@@ -126,9 +126,11 @@ def _energy(samples: np.ndarray) -> float:
 
 def _checked_arrays(arrays: Iterable[ArrayLike]) -> Iterator[np.ndarray]:
     """Yield a caller's arrays as a decoder would: float32 `(frames, channels)`, in blocks of bounded length."""
+    is_empty = True
     for samples in map(np.asarray, arrays):
         if not samples.size:
             continue
+        is_empty = False
         if samples.dtype.kind != "f":
             raise InputError(f"the audio is {samples.dtype}; scale it to floats between -1 and 1")
         has_channels_first = samples.ndim == 2 and samples.shape[1] > max(len(samples), 64)
@@ -137,9 +139,14 @@ def _checked_arrays(arrays: Iterable[ArrayLike]) -> Iterator[np.ndarray]:
         frames = samples.reshape(len(samples), -1)
         for start in range(0, len(frames), BLOCK_FRAMES):
             block = frames[start : start + BLOCK_FRAMES].astype(np.float32, copy=False)
-            if _HIGHEST_RMS_OF_ARRAYS**2 < _energy(block) / block.size < math.inf:
+            power = _energy(block) / block.size
+            if not math.isfinite(power) and not np.isfinite(block).all():
+                raise InputError("the audio holds samples that are not finite; check the code that makes them")
+            if power > _HIGHEST_RMS_OF_ARRAYS**2:
                 raise _not_scaled(np.abs(block).max())
             yield block
+    if is_empty:
+        raise InputError("the audio holds no samples; check the code or the microphone that gives them")
 
 
 def _mixed(blocks: Iterable[np.ndarray], sample_rate: int, meter: Meter | None) -> Iterator[np.ndarray]:
@@ -147,8 +154,8 @@ def _mixed(blocks: Iterable[np.ndarray], sample_rate: int, meter: Meter | None) 
     for block in blocks:
         stop_if_cancelled()
         mono = mixer.mix(block)
-        peak = np.maximum(mono.max(), -mono.min())
-        if not np.isfinite(peak):
+        peak = max(mono.item(mono.argmax()), -mono.item(mono.argmin()))  # On small blocks, this beats `max`.
+        if not math.isfinite(peak):
             raise InputError("holds samples that are not finite; export it again or remove it")
         if peak > _HIGHEST_PEAK or (peak > 1 and np.array_equal(block, np.round(block))):
             raise _not_scaled(peak)
