@@ -2,8 +2,9 @@
 
 import math
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
@@ -20,8 +21,9 @@ from asc_keras.runtime.bandwidth import note_narrow_sound
 from asc_keras.runtime.network import Network, Outputs
 from asc_keras.runtime.prediction import Prediction, Reason
 from asc_keras.runtime.segments import Segment, Smoother
+from asc_keras.runtime.segments.gaps import split_at_gaps
 from asc_keras.runtime.shared_work import SharedWork, is_worth_sharing
-from asc_keras.runtime.spans import SHORTEST_SECONDS, Span, span_bounds, spans, window_and_hop
+from asc_keras.runtime.spans import SHORTEST_SECONDS, Span, pieces, span_bounds, spans, window_and_hop
 from asc_keras.runtime.spool import Spool
 from asc_keras.streaming import NotStreamable
 
@@ -29,6 +31,7 @@ _NAME_OF_SAMPLES = "the audio"
 # Longer windows wait on disk, and a few for each core would fill it.
 _LONGEST_PARALLEL_WINDOW_SECONDS = 600
 _HOPS_IN_WINDOW_OF_SEGMENTS = 5
+_LONGEST_BRIDGED_SILENCE_SECONDS = 1
 
 
 class Classifier:
@@ -129,7 +132,9 @@ class Classifier:
         note_narrow_sound(self.card, bandwidths_hz)
         return answers
 
-    def timeline(self, path: PathLike, window: float | None = None, hop: float | None = None) -> Iterator[Prediction]:
+    def timeline(
+        self, path: PathLike, window: float | None = None, hop: float | None = None, *, split_at_silence: bool = False
+    ) -> Iterator[Prediction]:
         """Yield predictions along a file of any length, on all cores and in constant memory.
 
         Unless the hop leaves gaps, the last window ends with the recording.
@@ -138,6 +143,8 @@ class Classifier:
             path: The recording.
             window: The length of each window in seconds, from 0.01 to 3,600. By default, the model's input length.
             hop: The seconds from one window's start to the next one's. By default, `window`.
+            split_at_silence: Treat the sound between two silences as a recording of its own, as `segments` does. A
+                silence counts if it lasts a hop or a second, and is covered by silent rows of that length.
 
         Example:
             >>> [(row.start, row.end) for row in Classifier("runs/a").timeline("street.wav", window=0.5)]
@@ -150,13 +157,16 @@ class Classifier:
         blocks = audio.stream(path, self._rate, max_hours=math.inf, meter=meter)
         blocks = self._noting_bandwidth(blocks, meter, path)
         workers = "one" if length > _LONGEST_PARALLEL_WINDOW_SECONDS * self._rate else self._workers
-        shared = self._shared_work(length, hop_samples)
-        if shared is not None:
-            return self._shared_timeline(shared, blocks, workers)
-        return map_in_order(self._predict_span, spans(blocks, length, hop_samples), workers)
+        return self._timeline(blocks, length, hop_samples, workers, split_at_silence)
 
     def stream(
-        self, chunks: Iterable[ArrayLike], sample_rate: int, window: float | None = None, hop: float | None = None
+        self,
+        chunks: Iterable[ArrayLike],
+        sample_rate: int,
+        window: float | None = None,
+        hop: float | None = None,
+        *,
+        split_at_silence: bool = False,
     ) -> Iterator[Prediction]:
         """Yield a `timeline` of audio that arrives in chunks. Each window is answered as soon as it is full.
 
@@ -165,16 +175,14 @@ class Classifier:
             sample_rate: Their rate, in Hz.
             window: As in `timeline`.
             hop: As in `timeline`.
+            split_at_silence: As in `timeline`.
         """
         length, hop_samples = self._window_and_hop(window, hop)
         copies = (np.array(chunk) for chunk in chunks)  # Audio libraries reuse their buffers.
         meter = audio.Meter()
         blocks = audio.mono_blocks(copies, sample_rate, self._rate, meter=meter)
         blocks = self._noting_bandwidth(blocks, meter, path=None)
-        shared = self._shared_work(length, hop_samples)
-        if shared is not None:
-            return self._shared_timeline(shared, blocks, workers=None)
-        return map(self._predict_span, spans(blocks, length, hop_samples))
+        return self._timeline(blocks, length, hop_samples, None, split_at_silence)
 
     def segments(
         self, path: PathLike, window: float | None = None, hop: float | None = None, smoothing: float | None = None
@@ -182,12 +190,12 @@ class Classifier:
         """Yield the stretches of one label in a file of any length, by smoothing its `timeline`.
 
         There are gaps for silence, for unfamiliar sound with `known_only`, and in place of segments whose confidence
-        is below `min_confidence`.
+        is below `min_confidence`. The sound between two silences is judged as if it were a recording of its own.
 
         Args:
             path: The recording.
             window: As in `timeline`.
-            hop: As in `timeline`, but by default a fifth of the window.
+            hop: As in `timeline`, but at most the window, and by default a fifth of it.
             smoothing: For how many seconds another label must be certain before the label changes. A less certain
                 one needs longer. By default, the window's length.
 
@@ -196,7 +204,7 @@ class Classifier:
             [(0.0, 1.0, 'NA')]
         """
         smoother = self.smoother(window, hop, smoothing)
-        return smoother.segments(self.timeline(path, smoother.window, smoother.hop))
+        return smoother.segments(self.timeline(path, smoother.window, smoother.hop, split_at_silence=True))
 
     def stream_segments(
         self,
@@ -211,7 +219,8 @@ class Classifier:
         Each comes once its end is known. After a clear change that takes `smoother(...).delay` seconds.
         """
         smoother = self.smoother(window, hop, smoothing)
-        return smoother.segments(self.stream(chunks, sample_rate, smoother.window, smoother.hop))
+        timeline = self.stream(chunks, sample_rate, smoother.window, smoother.hop, split_at_silence=True)
+        return smoother.segments(timeline)
 
     def smoother(
         self, window: float | None = None, hop: float | None = None, smoothing: float | None = None
@@ -287,6 +296,42 @@ class Classifier:
         outputs = self.network.mean_outputs(self.card.inputs(blocks, name=path))
         return self._prediction(outputs, is_silent=meter.is_silent), meter.bandwidth_hz
 
+    def _timeline(
+        self, blocks: Iterator[np.ndarray], length: int, hop: int, workers: Workers | None, split_at_silence: bool
+    ) -> Iterator[Prediction]:
+        """Without `workers`, each window is answered before any later sound is read."""
+        shared = self._shared_work(length, hop)
+        if shared is None:
+            timeline_of = partial(self._exact_timeline, length, hop, workers)
+        else:
+            timeline_of = partial(self._shared_timeline, shared, workers)
+        if not split_at_silence:
+            return timeline_of(blocks)
+        shortest_gap = min(hop, _LONGEST_BRIDGED_SILENCE_SECONDS * self._rate)
+        return self._timeline_with_gaps(blocks, timeline_of, shortest_gap)
+
+    def _timeline_with_gaps(
+        self, blocks: Iterator[np.ndarray], timeline_of: Callable[..., Iterator[Prediction]], shortest_gap: int
+    ) -> Iterator[Prediction]:
+        for stretch in split_at_gaps(blocks, self._rate, shortest_gap):
+            if not stretch.is_gap:
+                yield from timeline_of(stretch.blocks(), stretch.start)
+                continue
+            start = stretch.start
+            for piece in pieces(stretch.blocks(), shortest_gap, shortest_gap):
+                end = start + len(piece)
+                yield self._prediction(self.network.outputs_of_silence, is_silent=True, bounds=(start, end))
+                start = end
+
+    def _exact_timeline(
+        self, length: int, hop: int, workers: Workers | None, blocks: Iterator[np.ndarray], offset: int = 0
+    ) -> Iterator[Prediction]:
+        """`offset` is the position of the first block in the recording, in samples."""
+        windows = (Span(offset + span.start, span.samples) for span in spans(blocks, length, hop))
+        if workers is None:
+            return map(self._predict_span, windows)
+        return map_in_order(self._predict_span, windows, workers)
+
     def _predict_span(self, span: Span) -> Prediction:
         outputs = self.network.mean_outputs(self.card.inputs(span.samples.blocks()))
         is_silent = all(audio.is_silent(block) for block in span.samples.blocks())
@@ -303,7 +348,7 @@ class Classifier:
             return None
 
     def _shared_timeline(
-        self, shared: SharedWork, blocks: Iterator[np.ndarray], workers: Workers | None
+        self, shared: SharedWork, workers: Workers | None, blocks: Iterator[np.ndarray], offset: int = 0
     ) -> Iterator[Prediction]:
         beginning = Spool()
         for block in blocks:
@@ -311,10 +356,10 @@ class Classifier:
             if len(beginning) >= shared.length:
                 break
         if len(beginning) < shared.length:  # The whole recording is shorter than a window, and may need looping.
-            yield self._predict_span(Span(0, beginning))
+            yield self._predict_span(Span(offset, beginning))
             return
-        for window, outputs in shared.answers(chain(beginning.blocks(), blocks), workers):
-            yield self._prediction(outputs, window.is_silent, bounds=(window.start, window.start + shared.length))
+        for window, outputs, is_silent in shared.answers(chain(beginning.blocks(), blocks), workers):
+            yield self._prediction(outputs, is_silent, bounds=(offset + window.start, offset + window.end))
 
     def _precomputed_timeline(self, path: Path, length: int, hop: int) -> Iterator[Prediction]:
         frames, seconds = self._front_end.extract_file(path)

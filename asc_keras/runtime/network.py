@@ -91,6 +91,17 @@ class Network:
 
         return Network(forward, replace(self.card, input="features"))
 
+    @cached_property
+    def outputs_of_silence(self) -> Outputs:
+        """The outputs for an input of zeros."""
+        return self.mean_outputs(self.card.inputs([np.zeros(self.card.samples, np.float32)]))
+
+    def outputs_of_samples(self, samples: np.ndarray) -> Outputs:
+        """Return the outputs for one recording, given as mono float32 `(samples,)` at the front end's rate."""
+        if not samples.any():
+            return self.outputs_of_silence
+        return self.mean_outputs(self.card.inputs([samples]))
+
     def mean_outputs(self, inputs: Iterable[np.ndarray]) -> Outputs:
         """Run each of one recording's inputs, and average the outputs."""
         return self.mean_of(map(self.forward, inputs))

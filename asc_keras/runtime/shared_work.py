@@ -2,30 +2,35 @@
 
 A window's first rows then hear the sound before it, where a window by itself has padding. Its answer depends on the
 sound up to its end and on nothing later, so a file and a live stream give the same answers.
+
+In a very quiet window, that padding is far louder than the sound, and the model's answer rests on it. So such a window
+is computed by itself.
 """
 
 import math
 from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import chain, islice
 
 import numpy as np
 
 from asc_keras import audio, streaming
-from asc_keras.audio.mono import joined
 from asc_keras.common.cpu import usable_cores
 from asc_keras.common.parallel import Workers, map_in_order
 from asc_keras.features import FrontEnd
 from asc_keras.features.front_end import FrameTiming
 from asc_keras.features.windows import window_starts
 from asc_keras.runtime.network import Network, Outputs
+from asc_keras.runtime.spans import pieces
 
 # With fewer hops in a window, copying rows between the stages costs more than is saved. Floats take longer to copy.
 _LEAST_HOPS_IN_WINDOW = 2
 _LEAST_HOPS_IN_WINDOW_OF_FLOATS = 3
 _LONGEST_WINDOW_SECONDS = 120  # A window's rows are kept in memory.
-_SAMPLES_THAT_SHOW_SOUND = 256  # Only if these few are silent is a whole window looked at.
+
+_QUIET_POWER = 1e-7  # A mean square that is 70 dB below full scale.
+_SAMPLES_THAT_SHOW_SOUND = 1024  # Only if these few leave a doubt is a whole window looked at.
 
 # A file is cut into parts for the cores. Each part hears its first window anew, so it must be much longer than that.
 _PART_IN_WINDOWS = 8
@@ -34,19 +39,32 @@ _MOST_SAMPLES_IN_PART = 2**22
 
 @dataclass(frozen=True)
 class Window:
-    """What is needed of one window. Positions are in samples from the start of the recording.
+    """One window of a recording. Positions are in samples from the start of the recording.
 
     Attributes:
         start: Where it starts.
-        new_samples: The samples up to its end that no earlier window had.
-        input_starts: Where those of the model's inputs start whose outputs are averaged for it.
-        is_silent: Whether it holds no sound.
+        end: Where it ends.
+        pieces: The samples up to its end, from some way before its start. The last piece is in no earlier window.
     """
 
     start: int
-    new_samples: np.ndarray
-    input_starts: list[int]
-    is_silent: bool
+    end: int
+    pieces: tuple[np.ndarray, ...]
+
+    def samples_from(self, position: int) -> np.ndarray:
+        """Return the samples from this position to the window's end."""
+        return np.concatenate(self.pieces)[position - self.end :]
+
+    def is_quiet(self) -> bool:
+        """Return whether the window's power, without any constant offset, is 70 dB or more below full scale."""
+        most_energy = _QUIET_POWER * (self.end - self.start)
+        if _energy(self.pieces[-1][-_SAMPLES_THAT_SHOW_SOUND:]) > most_energy:
+            return False
+        return _energy(self.samples_from(self.start)) <= most_energy
+
+
+Answer = tuple[Window, Outputs, bool]
+"""A window, the network's outputs for it, and whether it is silent."""
 
 
 def is_worth_sharing(network: Network, length: int, hop: int) -> bool:
@@ -86,12 +104,16 @@ class SharedWork:
         assert self._front_end.frame_timing is not None
         self._timing = self._front_end.frame_timing
         frame_samples = self._timing.hop_samples
+        # A window that is longer than the model's input is covered by several inputs, which start at these samples.
         first_frames = window_starts(1 + length // frame_samples, 1 + network.card.samples // frame_samples)
         self._input_offsets = [frame * frame_samples for frame in first_frames]
+        self._stride_samples = self._model.stride_frames * frame_samples
+        # A window's first rows hear at most this many samples from before it.
+        self._lead_samples = self._model.receptive_frames * frame_samples + self._timing.reach_samples
         self._new_stream()  # This loads the stages, so that any refusal comes now.
 
-    def answers(self, blocks: Iterable[np.ndarray], workers: Workers | None) -> Iterator[tuple[Window, Outputs]]:
-        """Yield the outputs for each window of one recording.
+    def answers(self, blocks: Iterable[np.ndarray], workers: Workers | None) -> Iterator[Answer]:
+        """Yield the answer for each window of one recording.
 
         Args:
             blocks: Its mono samples, of which there are enough for a window.
@@ -100,74 +122,77 @@ class SharedWork:
         windows = self._windows(blocks)
         is_parallel = workers == "threads" and usable_cores() > 1
         if not is_parallel or _PART_IN_WINDOWS * self.length > _MOST_SAMPLES_IN_PART:
-            return self._answers_in_turn(windows, first_sample=0)
+            return self._answers_in_turn(windows)
         return chain.from_iterable(map_in_order(self._answers_of_part, self._parts(windows)))
+
+    def _windows(self, blocks: Iterable[np.ndarray]) -> Iterator[Window]:
+        """Yield the windows that `spans` would cut, without joining their samples."""
+        samples_kept = self.length + self._lead_samples + 2 * self._stride_samples
+        recent: deque[np.ndarray] = deque(maxlen=math.ceil(samples_kept / self._hop) + 1)
+        end = 0
+        for piece in pieces(blocks, self.length, self._hop):
+            recent.append(piece)
+            end += len(piece)
+            yield Window(end - self.length, end, tuple(recent))
+
+    def _parts(self, windows: Iterator[Window]) -> Iterator[list[Window]]:
+        windows_in_part = _PART_IN_WINDOWS * self.length // self._hop
+        while part := list(islice(windows, windows_in_part)):
+            yield part
+
+    def _answers_of_part(self, part: list[Window]) -> list[Answer]:
+        return list(self._answers_in_turn(part))
+
+    def _answers_in_turn(self, windows: Iterable[Window]) -> Iterator[Answer]:
+        """Answer windows that follow each other. A stream begins at the first of them, and again after quiet ones."""
+        stream = None
+        for window in windows:
+            if window.is_quiet():
+                stream = None
+                samples = window.samples_from(window.start)
+                yield window, self._network.outputs_of_samples(samples), audio.is_silent(samples)
+                continue
+
+            if stream is None:
+                stream = self._new_stream()
+                extractor = _Extractor(self._front_end, self._timing)
+                first_sample = self._start_of_stream_for(window)
+                new_samples = window.samples_from(first_sample)
+            else:
+                new_samples = window.pieces[-1]
+            stream.push(*extractor.features(new_samples))
+            first_frames = [(start - first_sample) // self._timing.hop_samples for start in self._input_starts(window)]
+            yield window, self._network.mean_of(map(stream.outputs, first_frames)), False
 
     def _new_stream(self) -> streaming.Stream:
         frame_samples = self._timing.hop_samples
         chunk_frames = math.ceil((self._hop + self._timing.reach_samples) / frame_samples)
         return streaming.Stream(self._model, chunk_frames, history_frames=self.length // frame_samples + 2)
 
-    def _windows(self, blocks: Iterable[np.ndarray]) -> Iterator[Window]:
-        """Yield the windows that `spans` would cut. Their samples are joined only where silence must be looked for."""
-        recent: deque[np.ndarray] = deque(maxlen=math.ceil(self.length / self._hop) + 1)
-        end = 0
-        for new_samples in _pieces(blocks, self.length, self._hop):
-            recent.append(new_samples)
-            end += len(new_samples)
-            is_silent = audio.is_silent(new_samples[:_SAMPLES_THAT_SHOW_SOUND])
-            offsets = self._input_offsets
-            if is_silent or len(offsets) > 1:
-                samples = np.concatenate(recent)[-self.length :]
-                is_silent = audio.is_silent(samples)
-                inputs = {offset: samples[offset:][: self._network.card.samples] for offset in offsets}
-                offsets = [offset for offset in offsets if not audio.is_silent(inputs[offset])] or offsets
-            start = end - self.length
-            yield Window(start, new_samples, [start + offset for offset in offsets], is_silent)
+    def _start_of_stream_for(self, window: Window) -> int:
+        """Return a sample from which a new stream gives this window the answer of one that heard the whole recording.
 
-    def _answers_in_turn(self, windows: Iterable[Window], first_sample: int) -> Iterator[tuple[Window, Outputs]]:
-        """Run one stream, which begins at this sample of the recording, through the windows."""
-        frame_samples = self._timing.hop_samples
-        stream = self._new_stream()
-        extractor = _Extractor(self._front_end, self._timing)
-        for window in windows:
-            stream.push(*extractor.features(window.new_samples))
-            first_frames = [(start - first_sample) // frame_samples for start in window.input_starts]
-            yield window, self._network.mean_of(map(stream.outputs, first_frames))
+        It must come before all that the window's rows hear, at a point where the strides of the layers line up.
+        """
+        earliest_heard = window.start - self._lead_samples
+        whole_strides = earliest_heard // self._stride_samples - 1
+        return max(whole_strides, 0) * self._stride_samples
 
-    def _answers_of_part(self, part: tuple[list[Window], int]) -> list[tuple[Window, Outputs]]:
-        return list(self._answers_in_turn(*part))
-
-    def _parts(self, windows: Iterator[Window]) -> Iterator[tuple[list[Window], int]]:
-        """Yield runs of windows, each with the sample at which a stream of its own must begin for the same answers."""
-        stride = self._model.stride_frames * self._timing.hop_samples
-        lead = self._model.receptive_frames * self._timing.hop_samples + self._timing.reach_samples + stride
-        earlier = np.empty(0, np.float32)
-        earlier_start = 0
-        while part := list(islice(windows, _PART_IN_WINDOWS * self.length // self._hop)):
-            first_sample = max(part[0].start - lead, 0) // stride * stride
-            with_lead = np.concatenate([earlier[first_sample - earlier_start :], part[0].new_samples])
-            part[0] = replace(part[0], new_samples=with_lead)
-            earlier = np.concatenate([window.new_samples for window in part])
-            earlier_start = first_sample
-            yield part, first_sample
+    def _input_starts(self, window: Window) -> list[int]:
+        """Return where the inputs start whose outputs are averaged. As in `predict`, silent ones are left out."""
+        offsets = self._input_offsets
+        if len(offsets) > 1:
+            samples = window.samples_from(window.start)
+            input_samples = self._network.card.samples
+            with_sound = [offset for offset in offsets if not audio.is_silent(samples[offset : offset + input_samples])]
+            offsets = with_sound or offsets
+        return [window.start + offset for offset in offsets]
 
 
-def _pieces(blocks: Iterable[np.ndarray], first_length: int, length: int) -> Iterator[np.ndarray]:
-    """Cut the samples into a first piece, pieces of `length`, and any rest. Each comes as soon as it is full."""
-    parts: list[np.ndarray] = []
-    missing = first_length
-    for block in blocks:
-        while len(block) >= missing:
-            yield joined([*parts, block[:missing]])
-            block = block[missing:]
-            parts = []
-            missing = length
-        if len(block):
-            parts.append(block)
-            missing -= len(block)
-    if parts:
-        yield joined(parts)
+def _energy(samples: np.ndarray) -> float:
+    """Return the sum of the squared distances from the mean."""
+    centred = samples - samples.sum() / len(samples)
+    return float(centred @ centred)
 
 
 class _Extractor:

@@ -6,6 +6,7 @@ from itertools import chain
 
 import numpy as np
 
+from asc_keras.audio.mono import joined
 from asc_keras.common.errors import InputError, argument
 from asc_keras.runtime.spool import Spool
 
@@ -63,6 +64,23 @@ def spans(blocks: Iterable[np.ndarray], length: int, hop: int) -> Iterator[Span]
     else:
         missing = length - len(current)
         yield Span(start - missing, Spool(chain(previous.blocks(hop - missing, hop), current.blocks())))
+
+
+def pieces(blocks: Iterable[np.ndarray], first_length: int, length: int) -> Iterator[np.ndarray]:
+    """Cut the samples into a first piece, pieces of `length`, and any rest. Each comes as soon as it is full."""
+    parts: list[np.ndarray] = []
+    missing = first_length
+    for block in blocks:
+        while len(block) >= missing:
+            yield joined([*parts, block[:missing]])
+            block = block[missing:]
+            parts = []
+            missing = length
+        if len(block):
+            parts.append(block)
+            missing -= len(block)
+    if parts:
+        yield joined(parts)
 
 
 def span_bounds(total: int, length: int, hop: int) -> Iterator[tuple[int, int]]:

@@ -32,6 +32,21 @@ def test_exported_files_give_the_same_answers(model):
         assert classifier.predict(recording).probabilities == pytest.approx(probabilities, abs=5e-3)
 
 
+@pytest.mark.parametrize("model", ["finished/model.tflite", "finished/waveform.tflite", "int8.tflite"])
+def test_exported_files_answer_each_window_of_a_timeline_by_itself(model):
+    classifier = asc_keras.Classifier(model)
+    answers = stored_json("answers.json")[model]
+    rate, length = classifier.card.front_end.sample_rate_hz, classifier.card.samples
+    sound = np.concatenate([asc_keras.audio.load(recording, rate) for recording in answers])
+    timeline = list(classifier.stream([sound], rate, hop=classifier.card.seconds / 4))
+    assert not classifier.card.may_share_work
+    for window in timeline:
+        samples = sound[round(window.start * rate) :][:length]
+        assert window.probabilities == classifier.predict(samples, rate).probabilities
+    for window, probabilities in zip(timeline[::4], answers.values(), strict=True):
+        assert window.probabilities == pytest.approx(probabilities, abs=5e-3)
+
+
 def test_the_store_is_served_without_extracting_again(cli):
     result = json.loads(cli("features", "tiny.yaml", "--data", "recordings", "--json")[1])
     assert (result["clips"], result["extracted"]) == (18, 0)

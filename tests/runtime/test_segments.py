@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import signal
 import sys
 
 import numpy as np
@@ -10,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from asc_keras import Classifier, InputError, audio, datasets
-from asc_keras.runtime import Prediction, Smoother
+from asc_keras.runtime import Network, Prediction, Smoother
 
 REASONS = {"_": "silent", "?": "unfamiliar"}
 
@@ -125,15 +126,46 @@ def test_label_tracks_load_again_as_data(cli, quick_run, walk, tmp_path, kind, n
     assert clips.end.tolist() == pytest.approx([row.end for row in expected])
 
 
-def test_ctrl_c_ends_the_sound_and_the_last_segment_still_comes(cli, quick_run, piped, monkeypatch):
+@pytest.mark.parametrize("when", ["waiting", "computing"])
+def test_ctrl_c_ends_the_sound_and_the_last_segment_still_comes(cli, quick_run, piped, monkeypatch, tmp_path, when):
     def microphone(*_):
         yield tone(4000, 2)
-        raise KeyboardInterrupt
+        signal.raise_signal(signal.SIGINT)
+        raise AssertionError("the sound was read after Ctrl-C")
+
+    def interrupted_mean(*arguments):
+        monkeypatch.setattr(Network, "mean_of", mean_of)
+        signal.raise_signal(signal.SIGINT)
+        return mean_of(*arguments)
 
     piped(b"")
     monkeypatch.setattr(audio, "raw_chunks", microphone)
-    status, out, _ = cli("predict", quick_run.path, "-", "--sample-rate", 16000, "--format", "audacity")
+    mean_of = Network.mean_of
+    if when == "computing":
+        monkeypatch.setattr(Network, "mean_of", interrupted_mean)
+    options = ["--sample-rate", 16000, "--format", "audacity", "--plot", tmp_path / "a.svg"]
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores the signal.
+    status, out, err = cli("predict", quick_run.path, "-", *options)
+    assert signal.signal(signal.SIGINT, before) is signal.default_int_handler
     assert (status, out) == (130, "0.000000\t2.000000\tNA\n")
+    assert (tmp_path / "a.svg").exists() and "interrupted" not in err
+
+
+@pytest.mark.parametrize("chunks", [1, 333])
+def test_segments_end_where_silence_begins_and_a_short_sound_is_judged_by_itself(quick_run, chunks):
+    short = tone(300, 0.4)
+    silences = [np.zeros(round(seconds * 16000)) for seconds in (0.93, 0.25, 0.1, 0.5)]
+    sound = [silences[0], short, silences[1], tone(4000, 1.5), silences[2], tone(4000, 1), silences[3]]
+    classifier = Classifier(quick_run)
+    found = list(classifier.stream_segments(np.array_split(np.concatenate(sound), chunks), 16000))
+    assert [(row.start, row.end, row.label) for row in found] == [(0.93, 1.33, "=low"), (1.58, 4.18, "NA")]
+    assert found[0].confidence == pytest.approx(classifier.predict(short, 16000).confidence)
+
+
+@pytest.mark.parametrize(("chunks", "problem"), [([], "no samples"), ([np.full(9, np.nan)], "not finite")])
+def test_the_error_for_a_bad_stream_does_not_speak_of_a_file(quick_run, chunks, problem):
+    with pytest.raises(InputError, match=f"the audio holds .*{problem}; check the code"):
+        list(Classifier(quick_run).stream(chunks, 16000))
 
 
 @pytest.mark.parametrize(
@@ -149,6 +181,7 @@ def test_ctrl_c_ends_the_sound_and_the_last_segment_still_comes(cli, quick_run, 
         ("a.wav b.wav --format raven", b"", "holds one recording, not 2"),
         ("a.wav --format csv --json", b"", "keep one"),
         ("a.wav --smoothing nan", b"", "--smoothing is nan"),
+        ("a.wav --segments --hop 3", b"", "--hop is 3, so segments would cover sound that no window has heard"),
     ],
 )
 def test_bad_arguments_are_refused_in_one_line(cli, quick_run, piped, arguments, content, message):

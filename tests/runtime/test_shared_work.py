@@ -62,6 +62,25 @@ def test_a_file_on_several_cores_gives_what_a_stream_gives(model, recording, tmp
     np.testing.assert_allclose(probabilities(from_file), probabilities(live), atol=1e-5)
 
 
+@pytest.mark.parametrize("level", [0, 1e-4])
+def test_silent_and_very_quiet_windows_are_exact_and_the_others_are_as_if_nothing_was_skipped(
+    model, monkeypatch, level
+):
+    quiet = level * np.random.default_rng(0).standard_normal(2 * RATE)
+    sound = np.concatenate([tone(500, 2, RATE), quiet, tone(2000, 2, RATE)])
+
+    def timeline(**options):
+        return probabilities(Classifier(model, **options).stream([sound], RATE, hop=0.25))
+
+    shared, exact = timeline(), timeline(share_work=False)
+    monkeypatch.setattr("asc_keras.runtime.shared_work._QUIET_POWER", -1)
+    unbroken = timeline()
+    is_quiet = np.isin(np.arange(len(exact)), range(8, 13))
+    np.testing.assert_array_equal(shared[is_quiet], exact[is_quiet])
+    assert np.abs(unbroken[is_quiet] - exact[is_quiet]).max() > 1e-3
+    np.testing.assert_allclose(shared[~is_quiet], unbroken[~is_quiet], atol=1e-5)
+
+
 def test_the_first_window_is_answered_when_it_is_full_and_as_predict_does(model):
     sound = tone(500, 3, RATE)
     chunks = iter(sound.reshape(6, -1))

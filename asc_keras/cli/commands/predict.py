@@ -1,8 +1,11 @@
 """`predict`: labels for recordings. A timeline is printed as it is made, so that its length costs no memory."""
 
+import signal
 import sys
+import threading
 from argparse import Namespace
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +21,7 @@ from asc_keras.common.text import printable
 if TYPE_CHECKING:
     import numpy as np
 
-    from asc_keras.runtime import Classifier, Prediction
+    from asc_keras.runtime import Classifier, Prediction, Smoother
     from asc_keras.runtime.timeline_plot import TimelinePlot
 
 _STDIN = "-"
@@ -48,7 +51,7 @@ def predict(arguments: Namespace) -> Result:
     classifier = model.classifier(
         min_confidence=arguments.min_confidence, known_only=arguments.known_only, share_work=not arguments.exact
     )
-    return _Job(classifier, arguments).result
+    return _Job(classifier, arguments).result()
 
 
 def _check_combination(arguments: Namespace) -> None:
@@ -65,29 +68,49 @@ def _check_combination(arguments: Namespace) -> None:
         raise InputError("nothing is piped into stdin; pipe raw 16-bit samples in, or give a file")
 
 
+def _recordings(classifier: "Classifier", arguments: Namespace) -> list[Path]:
+    if arguments.audio == [_STDIN]:
+        return [Path(_STDIN)]
+    files = classifier.recordings_in(expand_patterns(arguments.audio))
+    if arguments.format in _LABEL_TRACKS and len(files) > 1:
+        raise InputError(
+            f"--format {arguments.format} holds one recording, not {len(files)}; give one file, or use csv"
+        )
+    return files
+
+
+def _smoother(classifier: "Classifier", arguments: Namespace) -> "Smoother | None":
+    """Return the smoother if any argument asks for segments."""
+    if arguments.segments or arguments.smoothing is not None or arguments.format in _LABEL_TRACKS:
+        return classifier.smoother(arguments.window, arguments.hop, arguments.smoothing)
+    return None
+
+
 class _Job:
-    """One call of the command. Bad arguments are refused here, and the work is done while `result` is printed."""
+    """One call of the command. Bad arguments are refused at once, and the work is done while the result is printed."""
 
     def __init__(self, classifier: "Classifier", arguments: Namespace) -> None:
         self._classifier = classifier
         self._arguments = arguments
         self._is_live = arguments.audio == [_STDIN]
-        self._files = [Path(_STDIN)] if self._is_live else classifier.recordings_in(expand_patterns(arguments.audio))
-        if arguments.format in _LABEL_TRACKS and len(self._files) > 1:
-            raise InputError(
-                f"--format {arguments.format} holds one recording, not {len(self._files)}; give one file, or use csv"
-            )
+        self._files = _recordings(classifier, arguments)
+        self._smoother = _smoother(classifier, arguments)
+        self._result = Result(None, [], must_finish=arguments.plot is not None, is_file=arguments.format is not None)
+        self._is_waiting_for_sound = False
 
-        self._smoother = None
-        if arguments.segments or arguments.smoothing is not None or arguments.format in _LABEL_TRACKS:
-            self._smoother = classifier.smoother(arguments.window, arguments.hop, arguments.smoothing)
-        timeline_options = (arguments.window, arguments.hop, arguments.plot, self._smoother)
-        self._is_timeline = self._is_live or any(option is not None for option in timeline_options)
-
-        self.result = Result(None, [], must_finish=arguments.plot is not None, is_file=arguments.format is not None)
+    def result(self) -> Result:
+        """Return the rows to print, each of which is computed when it is read."""
         answers = self._timeline_answers() if self._is_timeline else self._whole_answers()
-        self.result.data = (tables.json_row(path, answer) for path, answer in answers)
-        self.result.lines = self._lines(answers)
+        self._result.data = (tables.json_row(path, answer) for path, answer in answers)
+        self._result.lines = self._lines(answers)
+        return self._result
+
+    @property
+    def _is_timeline(self) -> bool:
+        if self._is_live or self._smoother is not None:
+            return True
+        arguments = self._arguments
+        return arguments.window is not None or arguments.hop is not None or arguments.plot is not None
 
     def _lines(self, answers: Iterator[tuple[Path, Any]]) -> Iterator[str]:
         card = self._classifier.card
@@ -124,27 +147,48 @@ class _Job:
                 except InputError as error:
                     self._fail(f"stdin: {error}" if self._is_live else error)
 
-        return answers()
+        return self._ended_by_ctrl_c(answers()) if self._is_live else answers()
 
     def _timeline(self, path: Path) -> Iterator["Prediction"]:
         window = self._arguments.window
         hop = self._arguments.hop if self._smoother is None else self._smoother.hop
+        of_segments = self._smoother is not None
         if not self._is_live:
-            return self._classifier.timeline(path, window, hop)
+            return self._classifier.timeline(path, window, hop, split_at_silence=of_segments)
+        sample_rate = self._arguments.sample_rate
         channels = 1 if self._arguments.channels is None else self._arguments.channels
         chunks = self._until_interrupted(asc_keras.audio.raw_chunks(sys.stdin.buffer, channels))  # type: ignore[arg-type]
         with error_context("stdin"):
-            timeline = self._classifier.stream(chunks, self._arguments.sample_rate, window, hop)
+            timeline = self._classifier.stream(chunks, sample_rate, window, hop, split_at_silence=of_segments)
         if self._smoother is not None:
             logger.info(f"listening; a segment is printed about {self._smoother.delay:.3g} s after it has ended")
         return timeline
 
-    def _until_interrupted(self, chunks: Iterable["np.ndarray"]) -> Iterator["np.ndarray"]:
+    def _ended_by_ctrl_c(self, answers: Iterator[tables.Answer]) -> Iterator[tables.Answer]:
         """Ctrl-C is how a microphone is stopped. It ends the sound, so the last segment and the plot still come."""
+        with _handling_ctrl_c(self._end_the_sound):
+            yield from answers
+
+    def _end_the_sound(self) -> None:
+        """Let any computation finish, but break off a wait for stdin. A second Ctrl-C stops the command at once."""
+        is_second = self._result.status == INTERRUPTED
+        self._result.status = INTERRUPTED
+        if self._is_waiting_for_sound or is_second:
+            raise KeyboardInterrupt
+
+    def _until_interrupted(self, chunks: Iterator["np.ndarray"]) -> Iterator["np.ndarray"]:
+        while (chunk := self._next_chunk(chunks)) is not None:
+            yield chunk
+
+    def _next_chunk(self, chunks: Iterator["np.ndarray"]) -> "np.ndarray | None":
+        """Wait for the next chunk. Return None at the end of the sound, and after Ctrl-C."""
         try:
-            yield from chunks
+            self._is_waiting_for_sound = True
+            return None if self._result.status == INTERRUPTED else next(chunks, None)
         except KeyboardInterrupt:
-            self.result.status = INTERRUPTED
+            return None
+        finally:
+            self._is_waiting_for_sound = False
 
     def _new_plot(self) -> "TimelinePlot":
         from asc_keras.runtime.timeline_plot import TimelinePlot
@@ -154,9 +198,23 @@ class _Job:
         return TimelinePlot(Path(self._arguments.plot), self._classifier.labels, printable(self._files[0].name))
 
     def _fail(self, problem: object) -> None:
-        if self.result.status != INTERRUPTED:
+        if self._result.status != INTERRUPTED:
             print_error(problem)
-            self.result.status = BAD_INPUT
+            self._result.status = BAD_INPUT
+
+
+@contextmanager
+def _handling_ctrl_c(handler: Callable[[], None]) -> Iterator[None]:
+    """Call `handler` on Ctrl-C, in place of raising `KeyboardInterrupt` wherever the program happens to be."""
+    is_main_thread = threading.current_thread() is threading.main_thread()
+    if not is_main_thread or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        yield  # Ctrl-C does not reach this code, or it is ignored, as in a shell's background job.
+        return
+    signal.signal(signal.SIGINT, lambda number, frame: handler())
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def _plotting(timeline: Iterable["Prediction"], plot: "TimelinePlot") -> Iterator["Prediction"]:

@@ -38,7 +38,7 @@ class Smoother:
 
     Attributes:
         window: The length of the timeline's windows, in seconds.
-        hop: The seconds from one window to the next.
+        hop: The seconds from one window to the next, which is at most `window`.
         smoothing: The lead that changes the label, in seconds of certainty. With 0, every change is kept.
         min_confidence: A segment whose confidence is lower is left out.
 
@@ -57,6 +57,11 @@ class Smoother:
     def __post_init__(self) -> None:
         if not 0 <= self.smoothing < math.inf:
             raise InputError(f"{argument('smoothing')} is {self.smoothing:g}; use 0 or more seconds")
+        if self.hop > self.window:
+            raise InputError(
+                f"{argument('hop')} is {self.hop:g}, so segments would cover sound that no window has heard; "
+                f"use at most the window's {self.window:g} seconds"
+            )
 
     @property
     def delay(self) -> float:
@@ -67,6 +72,7 @@ class Smoother:
         """Yield the segments of one recording's windows, each as soon as its end is known.
 
         Every silent window is a gap as a whole. Unfamiliar windows compete like a label, whose stretches are gaps.
+        The timeline should be made with `split_at_silence`, since a window that is mostly silent may get any label.
         """
         for segment in self._segments(timeline):
             if segment is not None and segment.confidence >= self.min_confidence:
@@ -75,25 +81,21 @@ class Smoother:
     def _segments(self, timeline: Iterable[Prediction]) -> Iterator[Segment | None]:
         sound = None
         end_of_silence = 0.0
-        window = None
         for window in timeline:
             assert window.start is not None
             assert window.end is not None
             if window.reason == "silent":
                 if sound is not None:
-                    yield sound.last_segment(end=window.start)
+                    yield from sound.finish(end=window.start)
                 sound = None
                 end_of_silence = window.end
                 continue
             if sound is None:
                 sound = _Sound(list(window.probabilities), end_of_silence, self.smoothing)
-            sound.add(window, until=min((window.start + window.end + self.hop) / 2, window.end))
+            sound.add(window, until=(window.start + window.end + self.hop) / 2)
             yield sound.change(least_lead=self.smoothing)
-
-        if sound is not None and window is not None and window.end is not None:
-            sound.add(window, until=window.end)
-            yield sound.change(least_lead=self.smoothing / 2)  # The last stretch has only one border to justify.
-            yield sound.last_segment(end=window.end)
+        if sound is not None:
+            yield from sound.finish(end=math.inf)
 
 
 class _Sound:
@@ -104,6 +106,7 @@ class _Sound:
         self._smoothing = smoothing
         self._now = start
         self._newest_scores = np.zeros(len(labels) + 1)
+        self._heard_until = start
         # The open segment. Its label is None until one has won. A score is a probability summed over seconds.
         self._start = start
         self._label: int | None = None
@@ -114,11 +117,25 @@ class _Sound:
         self._scores_in_lead = np.zeros(len(labels) + 1)
 
     def add(self, window: Prediction, until: float) -> None:
-        """Let a window speak for the time from the last one's turn until this second."""
+        """Let a window speak for the time from the last one's turn until this second, or until its own end."""
+        assert window.end is not None
+        self._heard_until = window.end
         if window.reason == "unfamiliar":
             self._newest_scores = np.array([0.0] * len(self._labels) + [1.0])
         else:
             self._newest_scores = np.array([*window.probabilities.values(), 0.0])
+        self._extend(min(until, window.end))
+
+    def finish(self, end: float) -> Iterator[Segment | None]:
+        """Let the last window speak until this second or its own end, and yield the segments that are left."""
+        end = min(end, self._heard_until)
+        self._extend(end)
+        if self._now <= end:
+            yield self.change(least_lead=self._smoothing / 2)  # The last stretch has only one border to justify.
+        yield self._last_segment(end)
+
+    def _extend(self, until: float) -> None:
+        """Count the newest window's scores for the time until this second."""
         if until <= self._now:
             return
         scores = self._newest_scores * (until - self._now)
@@ -146,7 +163,7 @@ class _Sound:
         self._start_again(np.full(len(self._leads), True))
         return ended
 
-    def last_segment(self, end: float) -> Segment | None:
+    def _last_segment(self, end: float) -> Segment | None:
         """Return the open segment, ended at this second."""
         if self._now == self._start:  # The sound is so brief that no window has its middle in it.
             winner = int(self._newest_scores.argmax())
