@@ -33,8 +33,11 @@ RECORD_ANSWERS = """
         shown: document.querySelector("#answer").textContent,
         bars: [...document.querySelectorAll("#likeliest .label")].map((label) => label.textContent),
     }));
-    const getUserMedia = navigator.mediaDevices.getUserMedia.bind(navigator.mediaDevices);
-    navigator.mediaDevices.getUserMedia = async (wanted) => (window.stream = await getUserMedia(wanted));
+    const devices = navigator.mediaDevices;  // A page that is not secure has none.
+    if (devices) {
+        const getUserMedia = devices.getUserMedia.bind(devices);
+        devices.getUserMedia = async (wanted) => (window.stream = await getUserMedia(wanted));
+    }
 """
 FIND_ANSWER = """(expected) => answers.find((answer) =>
     answer.reason === expected.reason
