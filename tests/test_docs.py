@@ -3,6 +3,7 @@
 import doctest
 import importlib
 import inspect
+import json
 import pkgutil
 import re
 import runpy
@@ -13,11 +14,13 @@ import pytest
 import yaml
 
 import asc_keras
+from asc_keras.cli.commands import COMMANDS
 from asc_keras.config import load_experiment, parts
 from asc_keras.config.differences import by_dotted_key
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+DOCS = ROOT / "docs"
+PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
 MODULES = [
     importlib.import_module(found.name)
     for found in pkgutil.walk_packages(asc_keras.__path__, "asc_keras.")
@@ -76,8 +79,32 @@ def test_yaml_examples_set_what_they_say(text, tmp_path):
     assert {key: loaded[key] for key in numbers} == numbers
 
 
+@pytest.mark.usefixtures("yamnet_weights")
+def test_the_notebook_goes_from_esc10_to_a_file(real_data, tmp_path, monkeypatch):
+    cells = json.loads((DOCS / "esc10.ipynb").read_text("utf-8"))["cells"]
+    code_cells = [cell for cell in cells if cell["cell_type"] == "code"]
+    assert not any(cell["outputs"] for cell in code_cells), "the notebook is stored without outputs"
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("asc_keras.downloads.download", lambda *_, **__: pytest.fail("the notebook tried to download"))
+    for folder in sorted((real_data / "esc10").glob("0*"))[:3]:  # A small part of the data, for time's sake.
+        Path("esc10", folder.name).mkdir(parents=True)
+        for recording in sorted(folder.iterdir())[::4]:
+            shutil.copy(recording, Path("esc10", folder.name))
+    Path("notebook.py").write_text("\n\n".join("".join(cell["source"]) for cell in code_cells), "utf-8")
+    names = runpy.run_path("notebook.py")
+
+    assert names["run"].record.recipe == "pretrained"
+    assert names["run"].scores["accuracy"] > 0.75
+    assert names["size"].within_budget
+    assert asc_keras.Classifier("esc10.tflite").card.input == "waveform"
+    assert names["prediction"].label == names["clip"].label
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_links_lead_somewhere(page):
+    """This is for those who read the Markdown itself. The site's build checks the links of the HTML pages."""
+
     def anchors(path):
         headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.MULTILINE)
         return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
@@ -89,6 +116,30 @@ def test_links_lead_somewhere(page):
         if not path.exists() or (anchor and anchor not in anchors(path)):
             broken.append(f"{target}#{anchor}")
     assert broken == []
+
+
+def test_every_page_is_in_the_menu_and_in_the_overview():
+    menu = (ROOT / "mkdocs.yml").read_text("utf-8")
+    pages = {page.relative_to(DOCS).as_posix() for page in DOCS.rglob("*.md")}
+    assert set(re.findall(r"[\w/-]+\.md", menu)) == pages
+
+    overview = (DOCS / "index.md").read_text("utf-8")
+    assert [page.name for page in DOCS.glob("*.md") if f"]({page.name})" not in overview] == ["index.md"]
+
+
+def test_the_api_reference_covers_every_public_name():
+    reference = "".join(page.read_text("utf-8") for page in DOCS.glob("api/*.md"))
+    assert [name for name in asc_keras.__all__ if not re.search(rf"(::: asc_keras\.|\[`){name}\b", reference)] == []
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_the_commands_page_has_every_option(name):
+    page = (DOCS / "commands.md").read_text("utf-8")
+    section = page.partition(f"\n### `{name}`\n")[2].partition("\n#")[0]
+    assert f"asc-keras {name}" in section
+    options = {argument.name for argument in COMMANDS[name].arguments if argument.name.startswith("--")}
+    usage = section.split("```")[1]
+    assert set(re.findall(r"--[a-z-]+", usage)) == options
 
 
 def test_the_settings_page_is_current():
