@@ -1,7 +1,7 @@
 # `zensical build --strict` builds the manual into site/, and fails on a broken link. `zensical serve` previews it.
 site_name: asc-keras
 site_description: From labelled recordings to an acoustic scene classifier that fits in 128 KB
-use_directory_urls: false  # The built pages also work when they are opened as files.
+use_directory_urls: false  # Links then also work when the pages are opened as files.
 
 nav:
   - Overview: index.md
@@ -59,7 +59,6 @@ theme:
   features: [content.code.copy, navigation.footer, navigation.sections]
 
 markdown_extensions:
-  - pycon  # Shows the `>>>` examples of docstrings as code.
   - tables
   - toc: {permalink: true, toc_depth: 3}
   - pymdownx.highlight
@@ -73,9 +72,15 @@ plugins:
           paths: [.]
           options:
             allow_inspection: false  # The source is only read, so TensorFlow is never imported.
-            docstring_options: {warn_missing_types: false, warn_unknown_params: false}  # `a, b:` describes two.
+            docstring_options:
+              returns_multiple_items: false  # The text under `Returns:` is one paragraph.
+              returns_named_value: false
+              warn_missing_types: false  # One line may describe several arguments, as in `a, b:`.
+              warn_unknown_params: false
             docstring_section_style: list
+            extensions: [tools/griffe_examples.py]
             filters: public
+            line_length: 88
             merge_init_into_class: true
             separate_signature: true
             show_root_heading: true
