@@ -12,7 +12,7 @@ from asc_keras.common.files import PathLike
 from asc_keras.common.parallel import map_on_all_cores, results_or_raise
 from asc_keras.datasets.table import TIME_COLUMNS, has_stretches
 from asc_keras.evaluation import Scores, score, score_windows
-from asc_keras.overlap import KnownClips, leakage_groups
+from asc_keras.overlap import groups_of
 from asc_keras.runs import Run
 from asc_keras.runs.answers import shared_groups
 from asc_keras.runtime import Classifier
@@ -62,7 +62,7 @@ def score_clips(classifier: Classifier, clips: ClipSet) -> Scores:
 
 def score_answers(classifier: Classifier, clips: ClipSet, answers: Answers) -> dict[str, Any]:
     """Return the scores of whole clips, with those of single `windows` and of the `streamed` form of the model."""
-    clips = clips.with_table(clips.table.assign(leakage_group=_groups(clips)))
+    clips = clips.with_table(clips.table.assign(leakage_group=groups_of(clips.table)))
     return {
         **_score_whole_clips(clips, answers.probabilities, classifier.labels),
         "windows": score_windows(window_counts(classifier, clips, answers), classifier.card.seconds),
@@ -76,7 +76,7 @@ def window_counts(classifier: Classifier, clips: ClipSet, answers: Answers) -> p
     true_classes = pd.Index(classifier.labels).get_indexer(pd.Index(table.label))
     time_columns = TIME_COLUMNS if has_stretches(table) else []
     return table[["filename", *time_columns, "label"]].assign(
-        group=_groups(clips),
+        group=groups_of(clips.table),
         windows=answers.votes.sum(axis=1),
         right=answers.votes[np.arange(len(table)), true_classes],
     )
@@ -143,11 +143,4 @@ def _compare_streamed(classifier: Classifier, clips: ClipSet, windowed: np.ndarr
 
 
 def _score_whole_clips(clips: ClipSet, probabilities: np.ndarray, labels: Sequence[str]) -> Scores:
-    return score(clips.table.label, probabilities, labels, clips.table.device, _groups(clips))
-
-
-def _groups(clips: ClipSet) -> np.ndarray:
-    """Return each clip's leakage group, which the intervals count as one recording."""
-    if "leakage_group" in clips.table:
-        return clips.table.leakage_group.to_numpy()
-    return leakage_groups(KnownClips(clips.table))
+    return score(clips.table.label, probabilities, labels, clips.table.device, groups_of(clips.table))

@@ -1,12 +1,13 @@
 from .describing import describe_overlaps
 from .known_clips import KnownClips, clip_names
-from .ties import copy_groups, is_among, is_tied, leakage_groups, overlaps
+from .ties import copy_groups, groups_of, is_among, is_tied, leakage_groups, overlaps
 
 __all__ = [
     "KnownClips",
     "clip_names",
     "copy_groups",
     "describe_overlaps",
+    "groups_of",
     "is_among",
     "is_tied",
     "leakage_groups",

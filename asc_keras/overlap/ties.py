@@ -70,6 +70,13 @@ def leakage_groups(clips: KnownClips, *, across_published_folds: bool = False) -
     return connected_groups(len(clips), ties[["clip", "other"]])
 
 
+def groups_of(clips: pd.DataFrame) -> np.ndarray:
+    """Return each clip's leakage group: the one that splitting gave it, or else one that is found without listening."""
+    if "leakage_group" in clips:
+        return clips.leakage_group.to_numpy()
+    return leakage_groups(KnownClips(clips))
+
+
 def copy_groups(clips: KnownClips) -> np.ndarray:
     """Return an int for each clip, shared by copies and overlapping cuts of one sound.
 

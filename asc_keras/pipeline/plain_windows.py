@@ -30,7 +30,7 @@ class PlainWindows:
         self.shape = self._front_end.input_shape(batches.clips.clip_seconds)
         self._frames = self.shape[1] + self._front_end.context_frames
         table = batches.clips.table
-        class_of_clip = np.unique(table.label.to_numpy(dtype=object), return_inverse=True)[1]
+        class_of_clip = batches.classes
 
         rng = np.random.default_rng(0)
         rows = np.arange(len(table)) if mask is None else np.flatnonzero(mask)
@@ -49,7 +49,7 @@ class PlainWindows:
         self.clips = clips[chosen]
         self._starts = starts[chosen]
         self.classes = class_of_clip[self.clips]
-        self.groups = groups_of(batches)[self.clips]
+        self.groups = overlap.groups_of(table)[self.clips]
 
     def __len__(self) -> int:
         return len(self.clips)
@@ -57,11 +57,3 @@ class PlainWindows:
     def __iter__(self) -> Iterator[np.ndarray]:
         for row, start in zip(self.clips, self._starts, strict=True):
             yield self._front_end.finish(looped(self._features[row], int(start), self._frames))
-
-
-def groups_of(batches: TrainingBatches) -> np.ndarray:
-    """Return a number for each training clip, which is the same for clips that must not be parted."""
-    table = batches.clips.table
-    if "leakage_group" in table:
-        return table.leakage_group.to_numpy()
-    return overlap.leakage_groups(overlap.KnownClips(table))

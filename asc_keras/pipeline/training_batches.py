@@ -42,6 +42,7 @@ class TrainingBatches:
     Attributes:
         clips: The training clips as a `ClipSet`.
         labels: The classes, sorted. This is the order of the targets' columns.
+        classes: Each clip's position in `labels`, int `(clips,)`.
         front_end: The front end in use.
         example_shape: The `(bands, frames, channels)` of a crop.
         examples_per_epoch, steps_per_epoch: The length of an epoch.
@@ -86,7 +87,7 @@ class TrainingBatches:
         self._seed = seed
         self._circular_crops = circular_crops
         self._devices = table.device.to_numpy(dtype=object)
-        labels, self._classes = np.unique(table.label.to_numpy(dtype=object), return_inverse=True)
+        labels, self.classes = np.unique(table.label.to_numpy(dtype=object), return_inverse=True)
         self.labels: tuple[str, ...] = tuple(labels)
 
         bands, frames, channels = self.front_end.input_shape(self.clips.clip_seconds)
@@ -94,11 +95,11 @@ class TrainingBatches:
         self._clip_frames = frames + self.front_end.context_frames
 
         lengths = np.array([len(clip) for clip in self._stored]) / self._clip_frames
-        crops = expected_crops(lengths, self._classes, longest=max_crops_per_recording, balance=balance_classes)
+        crops = expected_crops(lengths, self.classes, longest=max_crops_per_recording, balance=balance_classes)
         self._crops = crops_per_clip * crops
         self.examples_per_epoch = round(self._crops.sum())
         self.steps_per_epoch = math.ceil(self.examples_per_epoch / batch_size)
-        self.held_back = np.zeros(len(self._classes), bool)
+        self.held_back = np.zeros(len(self.classes), bool)
         self._early_crops = self._crops
         self.held_back_epochs = 0
         self._draws_of_epoch = lru_cache(maxsize=2)(self._shuffled_draws)
@@ -116,7 +117,7 @@ class TrainingBatches:
             epochs: How many epochs go without them.
         """
         self.held_back = np.asarray(mask, bool)
-        self._early_crops = without(self.held_back, self._crops, self._classes)
+        self._early_crops = without(self.held_back, self._crops, self.classes)
         self.held_back_epochs = epochs
         self._draws_of_epoch.cache_clear()
 
@@ -134,7 +135,7 @@ class TrainingBatches:
         rngs = [np.random.default_rng([self._seed, epoch, clip, turn + 1]) for clip, turn in draws]
         batch = Batch(
             features=np.stack([self._crop(self._stored[clip], rng) for clip, rng in zip(clips, rngs, strict=True)]),
-            targets=np.eye(len(self.labels), dtype=np.float32)[self._classes[clips]],
+            targets=np.eye(len(self.labels), dtype=np.float32)[self.classes[clips]],
             clips=clips,
             devices=self._devices[clips],
             rngs=rngs,

@@ -10,8 +10,9 @@ import pandas as pd
 from keras import ops
 
 from asc_keras.common.messages import logger
+from asc_keras.overlap import groups_of
 from asc_keras.pipeline import TrainingBatches
-from asc_keras.pipeline.plain_windows import PlainWindows, groups_of
+from asc_keras.pipeline.plain_windows import PlainWindows
 from asc_keras.probing.temperature import fit_temperature
 from asc_keras.runtime import ModelCard
 from asc_keras.training.calibration.outputs import ClassMeans, PooledFeatures, calibrated_outputs, head_of
@@ -68,8 +69,7 @@ class Calibration(Hook):
         self._epochs = epochs
         self._max_added_values = max_added_values
         self._other_hooks = other_hooks
-        labels = batches.clips.table.label.to_numpy(dtype=object)
-        self._is_held = _choose_held_clips(labels, groups_of(batches), is_new)
+        self._is_held = _choose_held_clips(batches.classes, groups_of(batches.clips.table), is_new)
         self._first_cycle_epochs = 0
         if epochs >= 2 and self._is_held.any():
             self._first_cycle_epochs = round(_FIRST_CYCLE_SHARE * epochs)
@@ -154,13 +154,12 @@ class Calibration(Hook):
         return ClassMeans.of(pool(windows), windows.classes)
 
 
-def _choose_held_clips(labels: np.ndarray, groups: np.ndarray, is_new: np.ndarray | None) -> np.ndarray:
+def _choose_held_clips(classes: np.ndarray, groups: np.ndarray, is_new: np.ndarray | None) -> np.ndarray:
     """Return which clips to hold back: whole groups, near a fifth of each class, and never more than half of one."""
-    classes = np.unique(labels, return_inverse=True)[1]
     class_sizes = np.bincount(classes)
-    wanted = class_sizes * min(_HELD_SHARE, _MOST_HELD_CLIPS / len(labels))
+    wanted = class_sizes * min(_HELD_SHARE, _MOST_HELD_CLIPS / len(classes))
     held_counts = np.zeros_like(class_sizes)
-    is_held = np.zeros(len(labels), bool)
+    is_held = np.zeros(len(classes), bool)
     rows_by_group = list(pd.Series(groups).groupby(groups).indices.values())
     for position in np.random.default_rng(0).permutation(len(rows_by_group)):
         rows = rows_by_group[position]
