@@ -14,6 +14,7 @@ from asc_keras.evaluation import Scores
 from asc_keras.pipeline import TrainingBatches
 from asc_keras.training.checkpoint import CHECKPOINT_FILE, Checkpoint, Row
 from asc_keras.training.hardware import Hardware, dtype_policy
+from asc_keras.training.hooks.base import adjust_for_shipping
 from asc_keras.training.hooks.hook_list import check_callbacks
 from asc_keras.training.learner import Learner
 from asc_keras.training.normalization import StatisticsSettler
@@ -103,7 +104,7 @@ class _Chief:
         self._hooks = self._learner.hooks
         with dtype_policy("float32"):
             self._copy = recipe.build()
-        self._settle_statistics = StatisticsSettler(self._copy)
+        self._settler = StatisticsSettler(self._copy)
         self._score_copy = validator(self._copy) if validator else None
 
     def train(self) -> Trained:
@@ -194,10 +195,7 @@ class _Chief:
         # Variables include dropout's seeds, which weights do not.
         for own, learnt in zip(self._copy.variables, self._learner.model.variables, strict=True):
             own.assign(learnt.numpy())
-        for hook in self._hooks.hooks:
-            hook.adjust_copy(self._copy)
-        if not any(hook.freezes_statistics for hook in self._hooks.hooks):
-            self._settle_statistics(self._batches.plain_features())
+        adjust_for_shipping(self._settler, self._hooks.hooks, self._batches)
 
 
 def _are_equal(weights: list[np.ndarray], other_weights: list[np.ndarray]) -> bool:

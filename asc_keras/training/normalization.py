@@ -16,6 +16,7 @@ class StatisticsSettler:
     """Does `settle_statistics` for one model, which it traces only once however often it is called."""
 
     def __init__(self, model: keras.Model) -> None:
+        self.model = model
         self._layers = [
             layer
             for layer in all_layers(model)

@@ -17,8 +17,8 @@ from asc_keras.probing.temperature import fit_temperature
 from asc_keras.runtime import ModelCard
 from asc_keras.training.calibration.outputs import ClassMeans, PooledFeatures, calibrated_outputs, head_of
 from asc_keras.training.hardware import dtype_policy
-from asc_keras.training.hooks.base import Hook
-from asc_keras.training.normalization import settle_statistics
+from asc_keras.training.hooks.base import Hook, adjust_for_shipping
+from asc_keras.training.normalization import StatisticsSettler
 
 _HELD_SHARE = 0.2  # Of each class.
 _MOST_HELD_CLIPS = 600  # More would cost accuracy and tell the temperature no better.
@@ -119,10 +119,7 @@ class Calibration(Hook):
         with dtype_policy("float32"):
             copy = self._build()
         copy.set_weights(self.model.get_weights())
-        for hook in self._other_hooks:
-            hook.adjust_copy(copy)
-        if not any(hook.freezes_statistics for hook in self._other_hooks):
-            settle_statistics(copy, self._batches.plain_features())
+        adjust_for_shipping(StatisticsSettler(copy), self._other_hooks, self._batches)
         return copy
 
     def _measure(

@@ -1,6 +1,6 @@
 """The points at which a hook can change training, and callbacks by name: `callback(**options) -> Callback`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import keras
@@ -9,6 +9,7 @@ import tensorflow as tf
 from asc_keras.common.registry import Registry
 from asc_keras.pipeline import TrainingBatches
 from asc_keras.runtime import ModelCard
+from asc_keras.training.normalization import StatisticsSettler
 
 CALLBACKS: Registry[keras.callbacks.Callback] = Registry("callback")
 
@@ -87,3 +88,11 @@ class Hook(keras.callbacks.Callback):
     def finish_card(self, card: ModelCard) -> ModelCard:
         """Return what the shipped model says about itself, with whatever the hook has measured. `run` calls this."""
         return card
+
+
+def adjust_for_shipping(settler: StatisticsSettler, hooks: Sequence[Hook], batches: TrainingBatches) -> None:
+    """Let the hooks adjust the settler's model, which is a float32 copy, and then settle its statistics if they may."""
+    for hook in hooks:
+        hook.adjust_copy(settler.model)
+    if not any(hook.freezes_statistics for hook in hooks):
+        settler(batches.plain_features())
