@@ -21,19 +21,16 @@ def scores_text(scores: Mapping[str, Any]) -> list[str]:
         lines.append(f"Over clips, not classes, the accuracy is {scores['plain_accuracy']:.3%}.")
     if "float_accuracy" in scores:
         lines.append(f"The float model's accuracy is {scores['float_accuracy']:.1%}.")
-    return lines + _caveats_text(scores) + pretrained_text("The model", scores)
+    lines += _caveats_text(scores)
+    if scores.get("pretrained"):
+        lines.append(f"The model draws on pretrained {' and '.join(scores['pretrained'])} weights.")
+    return lines
 
 
 def _score_row(name: str, scores: Mapping[str, Any]) -> list[str]:
     low, high = scores["interval"]
     interval = f"{low:.0%} to {high:.0%}"
     return [name, f"{scores['clips']:,}", f"{scores['accuracy']:.1%}", interval, f"{scores['log_loss']:.3f}"]
-
-
-def pretrained_text(subject: str, result: Mapping[str, Any]) -> list[str]:
-    """Return a line that names the outside weights which `subject` draws on, if there are any."""
-    names = " and ".join(result.get("pretrained", []))
-    return [f"{subject} draws on pretrained {names} weights."] if names else []
 
 
 def _caveats_text(scores: Mapping[str, Any]) -> list[str]:
