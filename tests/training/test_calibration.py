@@ -4,6 +4,7 @@ import pytest
 import scipy.special
 from sklearn.metrics.pairwise import cosine_similarity
 
+import asc_keras
 from asc_keras import datasets, training
 from asc_keras.common.errors import InputError
 from asc_keras.features import LogMel
@@ -99,3 +100,18 @@ def test_a_run_that_resumes_in_the_second_cycle_keeps_its_calibration(batches, t
         train("broken", Interruption())
     unbroken = train("unbroken")
     assert unbroken[0] != 1 and train("broken") == unbroken
+
+
+def test_a_run_is_calibrated_as_the_callers_own_hooks_would_ship_it(tones, quick_yaml, tmp_path):
+    class StopAtFirstCopy(training.Hook):
+        def on_epoch_begin(self, epoch, logs=None):
+            self.epoch = epoch
+
+        def adjust_copy(self, model):
+            raise KeyboardInterrupt
+
+    hook = StopAtFirstCopy()
+    overrides = {"model": "compact_cnn", "model.filters": [4], "training.calibrate": True, "training.epochs": 2}
+    with pytest.raises(KeyboardInterrupt):
+        asc_keras.run(quick_yaml, data=tones, out=tmp_path, overrides=overrides, callbacks=[hook])
+    assert hook.epoch == 0
