@@ -1,5 +1,8 @@
 """An experiment's clips: listed, chosen and split."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -14,6 +17,18 @@ from asc_keras.overlap import KnownClips, is_tied
 from asc_keras.runs import Lineage
 from asc_keras.store import ClipSet
 
+_listed: ContextVar[dict[tuple[str | None, ...], pd.DataFrame]] = ContextVar("listed")
+
+
+@contextmanager
+def listing_once() -> Iterator[None]:
+    """Let `list_clips` read the same data only once while the block runs. Choosing a recipe and each fold all ask."""
+    token = _listed.set({})
+    try:
+        yield
+    finally:
+        _listed.reset(token)
+
 
 def front_end_of(settings: Experiment) -> FrontEnd:
     """Return the front end that the settings name, with its options checked."""
@@ -25,7 +40,12 @@ def list_clips(settings: Experiment, front_end: FrontEnd) -> pd.DataFrame:
     """Return every clip of the experiment's data, in the kind of file that the front end reads."""
     if settings.data is None:
         raise InputError(f"data is missing; pass {argument('data')} with class folders, a list file or a data set")
-    return datasets.load(settings.data, suffix=front_end.precomputed_suffix, unlabelled_class=settings.unlabelled_class)
+    listed = _listed.get({})
+    suffix, unlabelled_class = front_end.precomputed_suffix, settings.unlabelled_class
+    key = (settings.data, suffix, unlabelled_class)
+    if key not in listed:
+        listed[key] = datasets.load(settings.data, suffix=suffix, unlabelled_class=unlabelled_class)
+    return listed[key].copy()
 
 
 def load_data(settings: Experiment) -> tuple[pd.DataFrame, FrontEnd]:

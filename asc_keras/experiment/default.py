@@ -4,6 +4,7 @@ from asc_keras import datasets
 from asc_keras.common.messages import logger
 from asc_keras.config import load_experiment
 from asc_keras.config.loading import Overrides
+from asc_keras.experiment.data import front_end_of, list_clips
 from asc_keras.weights import yamnet
 
 DEFAULT_RECIPE = "pretrained"
@@ -21,7 +22,7 @@ def default_recipe(overrides: Overrides, *, will_train: bool) -> str:
     settings = load_experiment(DEFAULT_RECIPE, about_data)
     if settings.data is None:
         return DEFAULT_RECIPE  # The missing data is reported where it is for any experiment.
-    clips = datasets.load(settings.data, unlabelled_class=settings.unlabelled_class)
+    clips = list_clips(settings, front_end_of(settings))
     low_hz, high_hz = settings.features.options["fmin_hz"], settings.features.options["fmax_hz"]
     if datasets.sound_lies_outside(clips, (low_hz, high_hz)):
         logger.warning(
