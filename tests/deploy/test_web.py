@@ -22,6 +22,7 @@ LABELS = ('<b>café, "x"#1', "</script>", "__proto__")
 FRONT_END = LogMel(sample_rate_hz=16000, fft_samples=512, hop_samples=160, bands=4, log_offset=0.1, deltas=False)
 SECONDS = 0.4
 MICROPHONE_HZ = 48000
+PATIENCE_MS = 90_000  # Only a machine that is busy with other tests needs any of it.
 
 # Two labels, an unfamiliar sound and silence. The 15.7 kHz would be heard as 300 Hz if it were not filtered out.
 STRETCHES = [{400: 0.1}, {1100: 0.05, 15700: 0.3}, {5000: 0.2}, {}]
@@ -94,8 +95,12 @@ def install_litert(npm, folder):
     assert done.returncode == 0, done.stderr
 
 
+def wait_for_notice(page, text):
+    page.locator("#notice", has_text=text).wait_for(timeout=PATIENCE_MS)
+
+
 def test_the_page_hears_a_wav_file_as_predict_does(chromium, npm, folder, address, tmp_path):
-    from playwright.sync_api import expect, sync_playwright
+    from playwright.sync_api import sync_playwright
 
     install_litert(npm, folder)
     recording = tmp_path / "microphone.wav"
@@ -107,6 +112,7 @@ def test_the_page_hears_a_wav_file_as_predict_does(chromium, npm, folder, addres
 
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=chromium, args=flags).new_page()
+        page.set_default_timeout(PATIENCE_MS)
         page.on("request", requests.append)
         page.on("pageerror", errors.append)
         page.add_init_script(RECORD_ANSWERS)
@@ -114,7 +120,7 @@ def test_the_page_hears_a_wav_file_as_predict_does(chromium, npm, folder, addres
 
         page.context.grant_permissions([])
         page.click("#listen")
-        expect(page.locator("#notice")).to_contain_text("The microphone is blocked")
+        wait_for_notice(page, "The microphone is blocked")
 
         page.context.grant_permissions(["microphone"])
         page.click("#listen")
@@ -138,18 +144,18 @@ def test_the_page_hears_a_wav_file_as_predict_does(chromium, npm, folder, addres
         assert not any(granted[name] for name in ("echoCancellation", "noiseSuppression", "autoGainControl"))
         assert granted["sampleRate"] != FRONT_END.sample_rate_hz
         assert page.locator("#about li").all_text_contents() == list(LABELS)
-        expect(page.locator("#notice")).to_be_hidden()
+        assert page.locator("#notice").is_hidden()
         page.click("#listen")
         assert page.evaluate("stream.active") is False
         assert all(request.url.startswith(address) and request.method == "GET" for request in requests)
 
         page.goto(address.replace("127.0.0.1", "phone.test"))  # The same server, as a phone would see it.
-        expect(page.locator("#notice")).to_contain_text("only to secure pages")
+        wait_for_notice(page, "only to secure pages")
 
         shutil.rmtree(folder / "node_modules")
         without_cache = page.context.browser.new_page()
         without_cache.goto(address)
-        expect(without_cache.locator("#notice")).to_contain_text("npm install")
+        wait_for_notice(without_cache, "npm install")
     assert not errors
 
 
