@@ -46,12 +46,11 @@ def assemble(job: Job, callbacks: Sequence[keras.callbacks.Callback] = ()) -> tu
 
     This tries the model, its budget, its teachers and its callbacks, and raises whatever would stop the training.
     """
-    check_test_clips_are_unseen(job)
+    _check_test_clips_are_unseen(job)
     unlabelled = unlabelled_clips(job.settings, job.clips)
     log_folder = job.run.path / "tensorboard" if job.hardware.is_chief else None
-    clips = job.clips.side("train")
     recipe = build_recipe(
-        job.settings, clips, job.card, job.batches, job.lineage, job.hardware, log_folder, unlabelled, callbacks
+        job.settings, job.card, job.batches, job.lineage, job.hardware, log_folder, unlabelled, callbacks
     )
     check_callbacks(recipe.hooks, has_validation=len(job.clips.side("validation")) > 0)
     return recipe, unlabelled
@@ -70,7 +69,7 @@ def _check_same_job_as_chief(job: Job) -> None:
         raise InputError("this worker's settings or data differ from the chief's; give every worker the same")
 
 
-def check_test_clips_are_unseen(job: Job) -> None:
+def _check_test_clips_are_unseen(job: Job) -> None:
     """Refuse a teacher or starting run that learnt from any of this run's test clips."""
     test = job.clips.side("test").table
     if test.empty:

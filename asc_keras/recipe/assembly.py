@@ -66,7 +66,6 @@ def build_batches(settings: Experiment, clips: ClipSet, card: ModelCard) -> Trai
 
 def build_recipe(
     settings: Experiment,
-    clips: ClipSet,
     card: ModelCard,
     batches: TrainingBatches,
     lineage: Lineage,
@@ -78,7 +77,6 @@ def build_recipe(
     """Return what the loop trains, once the model has been tried and the teachers have been asked.
 
     Args:
-        clips: The training clips.
         log_folder: Where TensorBoard's events go; None on a host that writes nothing.
         unlabelled: Further recordings for a model that YAMNet teaches.
         callbacks: The caller's own, which come after those of the settings.
@@ -94,7 +92,7 @@ def build_recipe(
     if settings.compression.sparsity:
         hooks.append(_pruning(settings.compression, epochs * batches.steps_per_epoch))
     if lineage.teachers:
-        logits = teacher_logits(lineage.teachers, clips.table, card.labels)
+        logits = teacher_logits(lineage.teachers, batches.clips.table, card.labels)
         teaching = settings.distillation
         hooks.append(
             training.Distillation(logits, temperature=teaching.temperature, label_weight=teaching.label_weight)

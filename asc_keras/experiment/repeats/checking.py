@@ -19,7 +19,6 @@ from asc_keras.overlap import KnownClips
 
 if TYPE_CHECKING:
     from asc_keras.experiment.prepare import Job
-    from asc_keras.pipeline import TrainingBatches
 
 _BYTES_OF_PROCESS = 1_500_000_000  # TensorFlow, its converter and YAMNet, before any batch.
 
@@ -68,30 +67,17 @@ def _check_run(planned: PlannedRun) -> Needs:
 
     # Only now is TensorFlow loaded, so that a mistake in the data is reported at once.
     from asc_keras.experiment.prepare import prepare
-    from asc_keras.recipe import build_batches
+    from asc_keras.experiment.train import assemble
     from asc_keras.training import keeping_random_state
 
     with keeping_random_state():
         job = prepare(planned.settings, table, front_end, planned.run)
         if not len(job.clips.side("test")):
             raise lacks_test_clips(job.settings)
-        batches = build_batches(job.settings, job.clips.side("train"), job.card)
         if not planned.run.keras_model.exists():
-            _check_training(job, batches)
+            assemble(job)
         _fill_caches(job)
-        return Needs(_memory_bytes(job, batches), _reason_to_stay(job))
-
-
-def _check_training(job: "Job", batches: "TrainingBatches") -> None:
-    """Build all that the run would train with, which tries its model, its budget, its teachers and its callbacks."""
-    from asc_keras.experiment.train import check_test_clips_are_unseen
-    from asc_keras.recipe import build_recipe, unlabelled_clips
-    from asc_keras.training.hooks.hook_list import check_callbacks
-
-    check_test_clips_are_unseen(job)
-    clips, unlabelled = job.clips.side("train"), unlabelled_clips(job.settings, job.clips)
-    recipe = build_recipe(job.settings, clips, job.card, batches, job.lineage, job.hardware, None, unlabelled)
-    check_callbacks(recipe.hooks, has_validation=len(job.clips.side("validation")) > 0)
+        return Needs(_memory_bytes(job), _reason_to_stay(job))
 
 
 def _fill_caches(job: "Job") -> None:
@@ -100,10 +86,11 @@ def _fill_caches(job: "Job") -> None:
     KnownClips.of(job.clips.table, match_sound=job.settings.split.match_sound)
 
 
-def _memory_bytes(job: "Job", batches: "TrainingBatches") -> int:
+def _memory_bytes(job: "Job") -> int:
     from asc_keras.models import MODELS
     from asc_keras.training.memory import bytes_per_example
 
+    batches = job.batches
     build = MODELS.bind(job.settings.model.name, job.settings.model.options)
     model = build(batches.example_shape, len(job.card.labels))
     examples = math.ceil(batches.examples_per_epoch / batches.steps_per_epoch)
