@@ -74,7 +74,7 @@ def run(
             raise InputError(f"{argument(name)} is {count}; use 1 or more")
     given = _with_arguments(overrides, data, None if fold == "all" else fold, final)
     repeats = Repeats(_run_one, all_folds=fold == "all", seeds=seeds, jobs=jobs, callbacks=callbacks)
-    with without_repeats():
+    with without_repeats(), clip_data.listing_once():
         # In a sweep's folder, the experiment that counts is the chosen combination's own.
         added = final_of_scored_run(None if sweep and out else experiment, given, out)
         if sweep and not added:
@@ -110,7 +110,7 @@ def extract_features(
     index, count = shard
     if count < 1 or not 0 <= index <= count:
         raise InputError(f"{argument('shard')} is {index}/{count}; use I/N, with I from 1 to N")
-    with without_repeats():
+    with without_repeats(), clip_data.listing_once():
         settings = choose_experiment(experiment, _with_arguments(overrides, data)).settings
         table, front_end = clip_data.load_data(settings)
     recording_numbers = table.filename.factorize()[0]  # The stretches of a recording are decoded together.
@@ -139,7 +139,7 @@ def inspect_data(
     Returns:
         Files and minutes by class and side, and anything in the data that could mislead a model or its score.
     """
-    with without_repeats():
+    with without_repeats(), clip_data.listing_once():
         settings = choose_experiment(experiment, _with_arguments(overrides, data, fold)).settings
         table, front_end = clip_data.load_data(settings)
     table = clip_data.clips_in_use(settings, table, front_end)
