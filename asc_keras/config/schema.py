@@ -176,7 +176,7 @@ class Experiment(Settings):
     clip_seconds: Annotated[float, Field(gt=0, le=MAX_CLIP_SECONDS)] | None = Field(
         default=None, description="The length of the exported input. By default it is that of the median training clip."
     )
-    max_clip_seconds: PositiveFloat = Field(
+    max_clip_seconds: Annotated[float, Field(gt=0, le=MAX_CLIP_SECONDS)] = Field(
         default=10.0, description="The longest input that is chosen when `clip_seconds` is null."
     )
     features: Choice = Field(default=Choice(name="log_mel"), description="A front end and its options.")
