@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING
 
 from asc_keras.common.errors import InputError, argument
+from asc_keras.common.settings import MAX_CLIP_SECONDS
 from asc_keras.features import FrontEnd, LogMel
-from asc_keras.features.front_end import MAX_CLIP_SECONDS
 
 if TYPE_CHECKING:
     import keras

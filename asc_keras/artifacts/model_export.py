@@ -14,13 +14,13 @@ from asc_keras.artifacts.scoring import score_clips
 from asc_keras.common.errors import InputError, argument
 from asc_keras.common.files import PathLike
 from asc_keras.common.messages import logger
+from asc_keras.common.settings import InputForm
 from asc_keras.complexity import Precision
 from asc_keras.config import Experiment
 from asc_keras.features import FrontEnd
 from asc_keras.runs import Run
 from asc_keras.runs.locations import remember_location
 from asc_keras.runtime import Classifier, ModelCard
-from asc_keras.runtime.card import InputForm
 from asc_keras.store import ClipSet
 
 if TYPE_CHECKING:

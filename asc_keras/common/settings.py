@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -11,6 +11,9 @@ from asc_keras.common.errors import InputError, suggest
 if TYPE_CHECKING:
     from pydantic_core import ErrorDetails
 
+MAX_CLIP_SECONDS = 600
+
+InputForm = Literal["features", "waveform"]
 Share = Annotated[float, Field(ge=0, le=1)]
 
 

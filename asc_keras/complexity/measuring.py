@@ -11,8 +11,6 @@ from asc_keras.common.files import PathLike
 from asc_keras.complexity.budgets import Budget, budget_of
 from asc_keras.complexity.costs import Complexity, LayerCost
 from asc_keras.complexity.tally import LayerTally, Precision, Tally, Weights
-from asc_keras.complexity.tflite_file import tally_file
-from asc_keras.features import LogMel
 
 if TYPE_CHECKING:
     import keras
@@ -46,6 +44,8 @@ def measure(
     """
     budget = budget_of(rules)
     if isinstance(model, str | os.PathLike):
+        from asc_keras.complexity.tflite_file import tally_file  # Reading settings needs only the budgets.
+
         tally = tally_file(Path(model))
     else:
         tally = _tally_keras_model(model, budget, precision, input_shape)
@@ -64,6 +64,7 @@ def _tally_keras_model(
     model: "keras.Model", budget: Budget, precision: str | None, input_shape: tuple[int, ...] | None
 ) -> Tally:
     from asc_keras.complexity.keras_model import tally_model
+    from asc_keras.features import LogMel
 
     precision = precision or budget.precision or "float16"
     if precision not in get_args(Precision):

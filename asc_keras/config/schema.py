@@ -14,11 +14,9 @@ from pydantic import (
 )
 
 from asc_keras.common.errors import InputError, suggest
-from asc_keras.common.settings import Settings, Share, validate_settings
+from asc_keras.common.settings import MAX_CLIP_SECONDS, InputForm, Settings, Share, validate_settings
 from asc_keras.complexity import BUDGETS, Budget, Precision
 from asc_keras.complexity.budgets import budget_of
-from asc_keras.features.front_end import MAX_CLIP_SECONDS
-from asc_keras.runtime.card import InputForm
 
 ShareBelowOne = Annotated[float, Field(ge=0, lt=1)]
 OptionsByName = dict[str, dict[str, Any]]

@@ -12,6 +12,7 @@ import tensorflow as tf
 from asc_keras import tflite
 from asc_keras.common.errors import CheckFailed, InputError, argument, suggest
 from asc_keras.common.files import PathLike, atomic_write
+from asc_keras.common.settings import InputForm
 from asc_keras.complexity import Precision
 from asc_keras.export import float16, passes, waveform
 from asc_keras.export.calibration import calibrated
@@ -20,7 +21,7 @@ from asc_keras.export.examples import Arrays, example_batches
 from asc_keras.export.verification import gives_probabilities, verify
 from asc_keras.features import FrontEnd, LogMel
 from asc_keras.models.tracing import traced
-from asc_keras.runtime.card import ENTRY, InputForm, ModelCard
+from asc_keras.runtime.card import ENTRY, ModelCard
 from asc_keras.tflite import audio_metadata
 
 _OUTPUT_NAMES = ("probabilities", "familiarity")

@@ -15,7 +15,7 @@ from asc_keras.common.errors import InputError, argument
 from asc_keras.common.files import PathLike
 from asc_keras.common.parallel import Workers
 from asc_keras.common.registry import Registry, is_built_in, source_of
-from asc_keras.common.settings import Settings
+from asc_keras.common.settings import MAX_CLIP_SECONDS, Settings
 from asc_keras.features.band_powers import BandPowers
 from asc_keras.features.network import EmbeddingNetwork
 from asc_keras.features.windows import Frames, looped, window_starts
@@ -24,8 +24,6 @@ if TYPE_CHECKING:
     from asc_keras.features.graph import GraphBuilder
     from asc_keras.features.log_mel import LogMel
     from asc_keras.tflite import Tensor
-
-MAX_CLIP_SECONDS = 600
 
 _END_TOLERANCE_SECONDS = 1.0  # As for recordings, an end this far past the file's is taken to mean its end.
 

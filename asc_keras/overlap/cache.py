@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 import xxhash
 
-from asc_keras import audio
 from asc_keras.common.errors import InputError
 from asc_keras.common.files import atomic_write, cache_folder
 from asc_keras.common.hashes import content_hashes
@@ -86,6 +85,8 @@ def _make_fingerprint(folder: Path, job: tuple[str, str]) -> Fingerprint:
 
 
 def _blocks(path: str) -> Iterator[np.ndarray]:
+    from asc_keras import audio  # It is slow to import, and `compare` never needs it.
+
     for block in audio.stream(path, SAMPLE_RATE, max_hours=np.inf):  # Stretches may come from longer recordings.
         stop_if_cancelled()
         yield block

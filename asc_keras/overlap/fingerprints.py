@@ -9,7 +9,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
-import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
 
 # A change to any of these numbers makes stored fingerprints useless, both in the cache and in runs.
@@ -93,6 +92,8 @@ def _overlapping_pieces(blocks: Iterable[np.ndarray]) -> Iterator[tuple[int, np.
 
 def _spectrogram(samples: np.ndarray) -> np.ndarray:
     """Return the power as `(frames, bins)`."""
+    import scipy.fft  # It is slow to import, and `compare` never needs it.
+
     frames = sliding_window_view(samples, _WINDOW_SAMPLES)[::_HOP_SAMPLES]
     return np.square(np.abs(scipy.fft.rfft(frames * _WINDOW)))
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.sparse import coo_array
 
 
 def connected_groups(count: int, links: ArrayLike) -> np.ndarray:
@@ -10,7 +9,9 @@ def connected_groups(count: int, links: ArrayLike) -> np.ndarray:
 
     The groups are numbered from 0 in the order of their first items.
     """
-    from scipy.sparse.csgraph import connected_components  # It is slow to import, and `features` never needs it.
+    # These are slow to import, and many commands never need them.
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
 
     first, second = np.asarray(links, dtype=np.int64).reshape(-1, 2).T
     graph = coo_array((np.ones(len(first), bool), (first, second)), shape=(count, count))

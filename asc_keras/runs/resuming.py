@@ -7,7 +7,6 @@ from typing import Any
 import pandas as pd
 
 import asc_keras
-from asc_keras import tflite
 from asc_keras.common.errors import InputError, argument
 from asc_keras.common.tables import write_table
 from asc_keras.config import Experiment
@@ -15,7 +14,6 @@ from asc_keras.config.differences import FILLED_IN, differences
 from asc_keras.runs.digests import clip_keys, data_digest, digest
 from asc_keras.runs.record import Identity, RunRecord
 from asc_keras.runs.run import Run
-from asc_keras.runtime.card import ENTRY, ModelCard
 
 SWEEP_FILE = "sweep.json"
 
@@ -130,6 +128,9 @@ def _contradicts_history(run: Run) -> bool:
 
 def _contradicts_exported_file(run: Run) -> bool:
     """Return whether the exported file has other features or another length than the settings state."""
+    from asc_keras import tflite  # These are slow to import, and `compare` never needs them.
+    from asc_keras.runtime.card import ENTRY, ModelCard
+
     if not run.tflite_model.exists():
         return False
     card = ModelCard.from_bytes(tflite.metadata(tflite.read(run.tflite_model), ENTRY))

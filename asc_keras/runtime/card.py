@@ -4,11 +4,12 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 
 from asc_keras.common.errors import InputError, abbreviate
+from asc_keras.common.settings import InputForm
 from asc_keras.features import FrontEnd, front_end_from
 from asc_keras.features.windows import Frames, looped, window_starts
 from asc_keras.runtime.silence import without_silence
@@ -16,8 +17,6 @@ from asc_keras.runtime.spool import Spool
 
 FORMAT = 1
 ENTRY = "asc_keras.json"  # In a `.tflite` file's metadata, and in a `.keras` archive.
-
-InputForm = Literal["features", "waveform"]
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ import numpy as np
 
 from asc_keras import streaming
 from asc_keras.common.errors import InputError, argument
+from asc_keras.common.settings import MAX_CLIP_SECONDS
 from asc_keras.deploy.micro.front_end import FrontEndInC
 from asc_keras.deploy.micro.operators import check_operators
 from asc_keras.deploy.micro.plan import History, Plan, Pool, Read, Stage
-from asc_keras.features.front_end import MAX_CLIP_SECONDS
 from asc_keras.runtime import ModelCard
 from asc_keras.tflite import Graph, Operator, Tensor
 from asc_keras.tflite.building import index_constant, stored_zero
