@@ -70,10 +70,11 @@ def paired_test(first: np.ndarray, second: np.ndarray) -> PairedTest:
         group_variance = np.square(by_group).sum()
         counted_twice = _variance_within_groups(first) + _variance_within_groups(second)
         kept_share = 1 - counted_twice / group_variance if group_variance > counted_twice else 0
-        is_as_large = _chance_over_seeds(abs(difference), swapped * math.sqrt(kept_share), first, second)
+        chances_as_large = _chance_over_seeds(abs(difference), swapped * math.sqrt(kept_share), first, second)
     else:
         is_as_large = np.abs(swapped) >= abs(difference) - _ROUNDING * len(by_group)
-    return PairedTest(difference, min(float(probabilities @ is_as_large), 1.0), counts_seeds)
+        chances_as_large = np.where(is_as_large, 1.0, 0.0)
+    return PairedTest(difference, min(float(probabilities @ chances_as_large), 1.0), counts_seeds)
 
 
 def holm_adjusted(p_values: ArrayLike) -> list[float]:
