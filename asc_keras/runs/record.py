@@ -29,6 +29,7 @@ class RunRecord(BaseModel):
         pretrained: The names of the outside weights that the model draws on, also through teachers.
         source_hashes: The content hashes of its starting weights and its teachers.
         device, replicas, precision: Where and how it was trained.
+        threads: How many threads trained it on a CPU. There are several numbers if it was resumed with another.
         epoch: The epoch whose weights were kept, from 1.
         export_difference: The largest difference between the outputs of `model.tflite` and `model.keras`.
         parameters, non_zero_parameters, bytes, macs: Those of the Keras model, as the run's budget counts them.
@@ -53,6 +54,7 @@ class RunRecord(BaseModel):
     device: str | None = None
     replicas: int | None = None
     precision: str | None = None
+    threads: list[int] | None = None
     epoch: int | None = None
     export_difference: float | None = None
     parameters: int | None = None

@@ -14,6 +14,7 @@ from asc_keras.experiment.repeats.messages import Epoch
 from asc_keras.experiment.repeats.plans import PlannedRun, Repeats, RunOne, lacks_test_clips
 from asc_keras.experiment.repeats.sharing import Sharing, share
 from asc_keras.experiment.repeats.side_by_side import SideBySide
+from asc_keras.experiment.repeats.threads import own_threads, warn_of_other_threads
 from asc_keras.runs import Run
 
 
@@ -33,6 +34,7 @@ def train_all(planned: Sequence[PlannedRun], repeats: Repeats, sharing: Sharing 
     Returns:
         The message of each combination that failed a check, by its name.
     """
+    warn_of_other_threads(planned, sharing.threads if sharing else own_threads())
     if sharing is None:
         return _train_in_turn(planned, repeats)
     with folder.locked():
@@ -41,6 +43,8 @@ def train_all(planned: Sequence[PlannedRun], repeats: Repeats, sharing: Sharing 
         failures = _train_in_turn([one for one in planned if one.is_finished], repeats)
         side_by_side = SideBySide(unfinished, partial(_train_in_worker, repeats.run_one), sharing)
         side_by_side.train()
+        if side_by_side.handed_back:
+            warn_of_other_threads(planned, own_threads())
         return failures | side_by_side.failures | _train_in_turn(side_by_side.handed_back, repeats)
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from asc_keras import AscKerasWarning, Experiment, Run
 from asc_keras.config import load_plugin, parts, plugins
-from asc_keras.experiment.repeats import Repeats, jobs
+from asc_keras.experiment.repeats import Repeats, jobs, threads
 from asc_keras.experiment.repeats.checking import Needs
 from asc_keras.experiment.repeats.plans import PlannedRun
 from asc_keras.experiment.repeats.sharing import Sharing, share
@@ -122,6 +122,26 @@ def test_a_worker_ends_with_its_killed_parent(tmp_path):
         assert any(line.startswith("endless: ") for line in parent.stderr)
         parent.kill()
         assert parent.stderr.read() == ""  # The worker shares this pipe, so it has ended.
+
+
+def test_a_change_of_threads_is_recorded_and_told(write_run, quick_run, tmp_path, monkeypatch, caplog):
+    planned = planned_runs(tmp_path, "first", "second")
+    run = write_run(planned[0].run, quick_run.settings)
+    run.update_record(threads=[3])
+    repeats = Repeats(lambda settings, run, **_: write_run(run, quick_run.settings))
+    monkeypatch.setattr(jobs, "own_threads", lambda: 5)
+    monkeypatch.setattr(threads, "own_threads", lambda: 5)
+    threads.warn_of_other_threads(planned, 3)
+    assert not caplog.text
+
+    run.keras_model.rename(run.checkpoint)
+    threads.record_threads(run)
+    assert run.record.threads == [3, 5]
+    assert "was begun with 3 threads and goes on with 5" in caplog.text
+
+    run.checkpoint.rename(run.keras_model)
+    jobs.train_all(planned, repeats, None, Run(tmp_path))
+    assert "first trained with 3 and 5 threads, and the remaining runs get 5" in caplog.text
 
 
 def test_callbacks_keep_the_runs_in_the_callers_process():
