@@ -1,6 +1,6 @@
 """`compare`: runs side by side."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -17,8 +17,10 @@ from asc_keras.config.differences import differing_settings
 from asc_keras.evaluation.comparing import PairedTest, accuracy_shares, holm_adjusted, paired_test
 from asc_keras.overlap import KnownClips, overlaps
 from asc_keras.runs import Run
-from asc_keras.runs.answers import pooled_scores, read_answers, shared_groups
+from asc_keras.runs.answers import pooled_scores, read_test_clips, shared_groups
 from asc_keras.runs.summary import read_sweep_summary
+
+_NAME_OF_NESTED_ROW = "(chosen in each fold)"
 
 
 class System(TypedDict):
@@ -40,6 +42,8 @@ class System(TypedDict):
     """The macro log loss on a sweep's validation clips."""
     chosen: bool
     """Whether a sweep's validation clips chose this row."""
+    chosen_by_fold: dict[str, str] | None
+    """In the row that pools the different choices of a sweep's folds, the combination that each fold chose."""
     compared_with: str | None
     """The first row that was tested on the same clips."""
     difference: float | None
@@ -53,27 +57,40 @@ class System(TypedDict):
     file_bytes: int | None
     published: bool
     pretrained: list[str]
+    review: dict[str, int] | None
+    """How many test clips a review relabelled or dropped, as in `metrics.json`."""
     settings: dict[str, Any]
     """The settings in which the rows differ, by dotted key."""
 
 
-@dataclass
+@dataclass(eq=False)
 class _Tested:
-    """A run, or folds and seeds under one summary, with what its sweep says of it."""
+    """The runs behind a row, with their scores and what their sweep says of them."""
 
-    folder: Run
+    name: str
+    runs: list[Run]
+    scores: dict[str, Any]
     validation_log_loss: float | None = None
     is_chosen: bool = False
-
-    @cached_property
-    def answers(self) -> tuple[pd.DataFrame, pd.DataFrame]:
-        return read_answers(self.folder.runs())
+    chosen_by_fold: dict[str, str] | None = None
 
     @cached_property
     def clips(self) -> pd.DataFrame:
-        """A row for each test clip and seed, with `is_right`."""
-        clips, predictions = self.answers
-        return clips.assign(is_right=predictions.label == predictions.predicted)
+        """A row for each test clip and seed."""
+        return read_test_clips(self.runs)
+
+    @cached_property
+    def predictions(self) -> pd.DataFrame | None:
+        """The answer for each row of `clips`, or None if a run's `predictions.csv` cannot be used."""
+        tables = []
+        for number, run in enumerate(self.runs):
+            try:
+                tables.append(run.read_predictions(self.clips[self.clips.run == number]))
+            except InputError:
+                state = "is not as the run wrote it" if run.predictions.exists() else "is missing"
+                logger.warning(f"{run.predictions}: {state}, so {self.name} has no paired test")
+                return None
+        return pd.concat(tables, ignore_index=True)
 
 
 def compare(runs: Sequence[PathLike], *, plot: PathLike | None = None) -> list[System]:
@@ -84,9 +101,9 @@ def compare(runs: Sequence[PathLike], *, plot: PathLike | None = None) -> list[S
         plot: A `.png`, `.svg` or `.pdf` file in which to draw accuracy against bytes and MACs.
 
     Returns:
-        A row for each folder, and for each combination of a sweep, in the order given. Where all were tested on
-        TAU 2020 Mobile's official list, the published rows follow. `evaluation.comparing.format_comparison` makes
-        a table of them.
+        A row for each folder, and for each combination of a sweep, in the order given. A sweep whose folds chose
+        differently has one more, for their choices together. Where all were tested on TAU 2020 Mobile's official
+        list, the published rows follow. `evaluation.comparing.format_comparison` makes a table of them.
 
     Example:
         >>> [(row["name"], row["accuracy"]) for row in compare(["runs/a"])]
@@ -96,12 +113,13 @@ def compare(runs: Sequence[PathLike], *, plot: PathLike | None = None) -> list[S
         raise InputError(f"{argument('runs', 'RUN')} is empty; give at least one run folder")
     tested = [one for path in runs for one in _tested_in(Run(path))]
     systems = [_row_of_run(one) for one in tested]
-    settings = differing_settings([[run.settings for run in one.folder.runs()] for one in tested])
+    settings = differing_settings([[run.settings for run in one.runs] for one in tested])
     for system, own_settings in zip(systems, settings, strict=True):
         system["settings"] = own_settings
 
-    _add_paired_tests(systems, tested)
-    if all(system["compared_with"] for system in systems[1:]):
+    test_sets = _by_test_set(tested)
+    _add_paired_tests(dict(zip(tested, systems, strict=True)), test_sets)
+    if len(test_sets) == 1:
         systems += map(_row_of_publication, results_published_on(tested[0].clips.filename))
     else:
         logger.warning("these runs were tested on different clips or labels, so their scores are not comparable")
@@ -140,46 +158,84 @@ def _tested_in(folder: Run) -> list[_Tested]:
     folder.check_finished()
     sweep = read_sweep_summary(folder)
     if sweep is None:
-        return [_Tested(folder)]
+        return [_tested_of(folder)]
     tested = []
     for name, result in sweep["combinations"].items():
-        validation = result["validation"] or {}
-        tested.append(_Tested(Run(folder.path / name), validation.get("macro_log_loss"), name == sweep["chosen"]))
+        one = _tested_of(Run(folder.path / name))
+        one.validation_log_loss = (result["validation"] or {}).get("macro_log_loss")
+        one.is_chosen = name == sweep["chosen"]
+        tested.append(one)
+    if sweep["nested"]:
+        runs = [Run(folder.path / name) for name in sweep["nested"]["runs"]]
+        scores = {**sweep["nested"], "pooled": (folder.scores or {})["pooled"]}
+        name = str(folder.path / _NAME_OF_NESTED_ROW)
+        tested.append(_Tested(name, runs, scores, is_chosen=True, chosen_by_fold=sweep["chosen_by_fold"]))
     return tested
 
 
-def _add_paired_tests(systems: Sequence[System], tested: Sequence[_Tested]) -> None:
-    references: list[_Tested] = []
-    for system, one in zip(systems, tested, strict=True):
-        for reference in references:
-            test = _test_if_paired(reference.clips, one.clips)
-            if test is not None:
-                system["compared_with"] = str(reference.folder.path)
-                system["difference"] = test.difference
-                system["p_value"] = test.p_value
-                system["compares"] = "recipes" if test.counts_seeds else "files"
+def _tested_of(folder: Run) -> _Tested:
+    scores = folder.scores
+    if scores is None:
+        raise InputError(f"{folder.path}: holds no scores; give a run that has test clips")
+    return _Tested(str(folder.path), folder.runs(), scores)
+
+
+def _by_test_set(tested: Sequence[_Tested]) -> list[list[_Tested]]:
+    """Return the rows in lists, each of which was tested on the same clips and labels."""
+    test_sets: list[list[_Tested]] = []
+    for one in tested:
+        for alike in test_sets:
+            if _can_be_paired(alike[0].clips, one.clips):
+                alike.append(one)
                 break
         else:
-            references.append(one)
+            test_sets.append([one])
+    return test_sets
 
-    paired = [system for system in systems if system["p_value"] is not None]
-    p_values = [system["p_value"] for system in systems if system["p_value"] is not None]
+
+def _add_paired_tests(systems: Mapping[_Tested, System], test_sets: Sequence[Sequence[_Tested]]) -> None:
+    for alike in test_sets:
+        if len(alike) == 1:
+            continue
+        answered = [one for one in alike if one.predictions is not None]
+        for one in answered[1:]:
+            test = _paired_test(answered[0], one)
+            system = systems[one]
+            system["compared_with"] = answered[0].name
+            system["difference"] = test.difference
+            system["p_value"] = test.p_value
+            system["compares"] = "recipes" if test.counts_seeds else "files"
+
+    paired = [system for system in systems.values() if system["p_value"] is not None]
+    p_values = [system["p_value"] for system in systems.values() if system["p_value"] is not None]
     if len(paired) > 1:
         for system, adjusted in zip(paired, holm_adjusted(p_values), strict=True):
             system["adjusted_p_value"] = adjusted
 
 
-def _test_if_paired(first: pd.DataFrame, second: pd.DataFrame) -> PairedTest | None:
-    """Return the paired test of two tables of answers, or None if their clips or labels differ."""
-    if not _are_same_clips(first, second):
-        return None
+def _paired_test(first: _Tested, second: _Tested) -> PairedTest:
+    shares = []
+    for one, clips in zip((first, second), _with_shared_groups(first.clips, second.clips), strict=True):
+        assert one.predictions is not None
+        is_right = one.predictions.label == one.predictions.predicted
+        shares.append(accuracy_shares(clips.label, is_right, clips.group, clips.seed))
+    return paired_test(*shares)
+
+
+def _with_shared_groups(first: pd.DataFrame, second: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return two tables of test clips with group numbers that hold across both."""
     both = pd.concat([first, second.assign(run=second.run + first.run.max() + 1)], ignore_index=True)
     groups = shared_groups(both)
-    sides = [first.assign(group=groups[: len(first)]), second.assign(group=groups[len(first) :])]
+    return first.assign(group=groups[: len(first)]), second.assign(group=groups[len(first) :])
+
+
+def _can_be_paired(first: pd.DataFrame, second: pd.DataFrame) -> bool:
+    """Return whether two tables of test clips have the same clips and labels."""
+    if not _are_same_clips(first, second):
+        return False
+    sides = _with_shared_groups(first, second)
     first_sizes, second_sizes = (side.groupby(["group", "label"]).size() / side.seed.nunique() for side in sides)
-    if not first_sizes.equals(second_sizes):
-        return None
-    return paired_test(*(accuracy_shares(side.label, side.is_right, side.group, side.seed) for side in sides))
+    return first_sizes.equals(second_sizes)
 
 
 def _are_same_clips(one: pd.DataFrame, other: pd.DataFrame) -> bool:
@@ -201,20 +257,15 @@ def _are_all_among(clips: KnownClips, others: KnownClips) -> bool:
 
 
 def _row_of_run(tested: _Tested) -> System:
-    folder = tested.folder
-    scores = folder.scores
-    if scores is None:
-        raise InputError(f"{folder.path}: holds no scores; give a run that has test clips")
-    runs = folder.runs()
+    scores, runs = tested.scores, tested.runs
     seeds = tested.clips.seed.nunique()
     pooled = scores.get("pooled", scores)
-    if "interval" not in pooled:  # Version 0.1.0 did not pool a summary's runs.
-        clips, predictions = tested.answers
-        pooled = pooled_scores(predictions, shared_groups(clips), seeds)
+    if "interval" not in pooled and tested.predictions is not None:  # Version 0.1.0 did not pool a summary's runs.
+        pooled = pooled_scores(tested.predictions, shared_groups(tested.clips), seeds)
     spread = scores.get("standard_deviation")
     record = runs[0].record
     return _row(
-        name=str(folder.path),
+        name=tested.name,
         runs=len(runs),
         seeds=seeds,
         log_loss=scores["log_loss"],
@@ -222,13 +273,15 @@ def _row_of_run(tested: _Tested) -> System:
         accuracy_spread=spread["accuracy"] if spread else None,
         pooled_log_loss=pooled["log_loss"],
         pooled_accuracy=pooled["accuracy"],
-        interval=pooled["interval"],
+        interval=pooled.get("interval"),
         validation_log_loss=tested.validation_log_loss,
         chosen=tested.is_chosen,
+        chosen_by_fold=tested.chosen_by_fold,
         bytes=record.bytes,
         macs=record.macs,
         file_bytes=record.file_bytes,
         pretrained=record.pretrained,
+        review=pooled.get("review"),
     )
 
 

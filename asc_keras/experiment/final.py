@@ -1,6 +1,7 @@
 """`final` on a finished run's folder: the same experiment on all the data, in the subfolder `final`."""
 
 import os
+from collections.abc import Sequence
 
 from asc_keras.common.errors import InputError, abbreviate, argument
 from asc_keras.common.files import PathLike
@@ -12,15 +13,23 @@ from asc_keras.config.differences import INCIDENTAL, by_dotted_key, copy_setting
 from asc_keras.config.loading import Overrides
 from asc_keras.experiment.choosing import ChosenExperiment, choose_experiment
 from asc_keras.experiment.data import front_end_of, list_clips
+from asc_keras.experiment.repeats.combinations import Sweep
+from asc_keras.experiment.repeats.sweeps import check_is_same_sweep
 from asc_keras.runs import Run
 from asc_keras.runs.digests import clip_keys
 from asc_keras.runs.final_model import note_scored_run
 from asc_keras.runs.resuming import check_folder, check_same_settings, holds_another_run
-from asc_keras.runs.summary import chosen_run, inner_runs
+from asc_keras.runs.summary import chosen_run, inner_runs, read_sweep_summary
 
 
 def final_of_scored_run(
-    experiment: PathLike | Experiment | None, overrides: Overrides, out: PathLike | None
+    experiment: PathLike | Experiment | None,
+    overrides: Overrides,
+    out: PathLike | None,
+    *,
+    sweep: Sweep | None = None,
+    all_folds: bool = False,
+    seeds: int = 1,
 ) -> ChosenExperiment | None:
     """Return what to run, if `final` is asked for in a folder that holds a scored run, or its folds or seeds.
 
@@ -29,18 +38,20 @@ def final_of_scored_run(
 
     Args:
         experiment, overrides, out: As for `choose_experiment`. Without `out`, the experiment may be the run's folder.
+        sweep, all_folds, seeds: The repeats that the command names. They may be left out, but must not differ.
 
     Returns:
         The settings and the subfolder `final`, or None if this is no such case.
 
     Raises:
-        InputError: If the scored run is unfinished, or other settings or clips are given than it had.
+        InputError: If the scored run is unfinished, or other settings, repeats or clips are given than it had.
     """
     if overrides.get("split.final") is not True:
         return None
     if out is None and isinstance(experiment, str | os.PathLike) and _is_run_folder(experiment):
         experiment, out = None, experiment
-    folder = chosen_run(choose_experiment(experiment, overrides).folder if out is None else Run(out))
+    named = choose_experiment(experiment, overrides).folder if out is None else Run(out)
+    folder = chosen_run(named)
     runs = [folder] if folder.holds_work else inner_runs(folder)
     if not runs or runs[0].settings.split.final:
         return None
@@ -51,8 +62,15 @@ def final_of_scored_run(
         )
 
     stated = {key: value for key, value in overrides.items() if key != "split.final"}
-    settings = _on_all_the_data(runs[0], _asked_settings(experiment, stated, folder, runs[0]))
+    summary_of_sweep = read_sweep_summary(named)
+    if sweep or summary_of_sweep:
+        check_is_same_sweep(experiment, stated, named, sweep or {})
+        experiment = None  # It lacks the swept values, which the chosen combination's own settings have.
+    _check_same_repeats(named, runs, all_folds=all_folds, seeds=seeds)
+    settings = _on_all_the_data(runs[0], _asked_settings(experiment, stated, folder, runs))
     _check_same_clips(folder, runs[0], settings)
+    if summary_of_sweep and summary_of_sweep["nested"]:
+        folder = named  # Test clips helped to choose the combination, so only the sweep's own score is a fair estimate.
     check_folder(folder.final)
     if not folder.final.holds_work:
         note_scored_run(folder)
@@ -65,10 +83,20 @@ def _is_run_folder(path: PathLike) -> bool:
     return not is_name_of_experiment and Run(path).report.exists()
 
 
+def _check_same_repeats(folder: Run, runs: Sequence[Run], *, all_folds: bool, seeds: int) -> None:
+    scored_seeds = len({run.settings.seed for run in runs})
+    remedy = f"leave that out, or first make those runs without {argument('final')}"
+    if seeds not in (1, scored_seeds):
+        raise InputError(f"{folder.path}: was not run with {argument('seeds')} {seeds}; {remedy}")
+    if all_folds and len({run.settings.split.fold for run in runs}) == 1:
+        raise InputError(f"{folder.path}: was not run with {argument('fold')} all; {remedy}")
+
+
 def _asked_settings(
-    experiment: PathLike | Experiment | None, stated: Overrides, folder: Run, scored: Run
+    experiment: PathLike | Experiment | None, stated: Overrides, folder: Run, runs: Sequence[Run]
 ) -> Experiment:
-    """Return the settings that the command names, after checking that they do not contradict the scored run's."""
+    """Return the settings that the command names, after checking that they do not contradict the scored runs'."""
+    scored = runs[0]
     if experiment is None:
         asked = load_experiment(scored.settings, stated)
     else:
@@ -76,7 +104,11 @@ def _asked_settings(
     changes = differences(scored.settings, asked)
     # An experiment may leave a setting open, which the run has written out.
     contradictions = {key: values for key, values in changes.items() if values[1] is not None or key in stated}
-    varied = () if scored == folder else ("seed", "split.fold")
+    varied = []
+    if asked.seed in [run.settings.seed for run in runs]:
+        varied.append("seed")
+    if asked.split.fold in [run.settings.split.fold for run in runs]:
+        varied.append("split.fold")
     check_same_settings(folder, contradictions, ignored=varied)
     return asked
 

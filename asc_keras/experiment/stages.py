@@ -14,7 +14,9 @@ from asc_keras.experiment import data as clip_data
 from asc_keras.experiment.choosing import choose_experiment
 from asc_keras.experiment.final import final_of_scored_run
 from asc_keras.experiment.repeats import Repeats, run_repeats, run_sweep
+from asc_keras.experiment.repeats.threads import record_threads
 from asc_keras.runs import Lineage, Run
+from asc_keras.runs.summary import check_holds_no_repeats
 from asc_keras.store import ClipSet
 
 if TYPE_CHECKING:
@@ -75,8 +77,7 @@ def run(
     given = _with_arguments(overrides, data, None if fold == "all" else fold, final)
     repeats = Repeats(_run_one, all_folds=fold == "all", seeds=seeds, jobs=jobs, callbacks=callbacks)
     with without_repeats(), clip_data.listing_once():
-        # In a sweep's folder, the experiment that counts is the chosen combination's own.
-        added = final_of_scored_run(None if sweep and out else experiment, given, out)
+        added = final_of_scored_run(experiment, given, out, sweep=sweep, all_folds=repeats.all_folds, seeds=seeds)
         if sweep and not added:
             finished = run_sweep(experiment, given, out, sweep, repeats)
         else:
@@ -85,6 +86,7 @@ def run(
             if repeats.has_summary and not added:
                 run_repeats(chosen, repeats)
             else:
+                check_holds_no_repeats(finished)
                 _run_one(chosen.settings, finished, recipe_name=chosen.recipe_name, callbacks=callbacks)
         if with_sound:
             write_reports_with_sound(finished)
@@ -171,5 +173,7 @@ def _run_one(settings: Experiment, run: Run, *, recipe_name: str | None, callbac
             return
         with run.locked():
             prepare.begin(job, settings, recipe_name)
+            if job.hardware.device == "CPU":
+                record_threads(run)
             train.train_if_needed(job, callbacks)
             finish.export_and_score(job)

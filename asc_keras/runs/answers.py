@@ -11,22 +11,24 @@ from asc_keras.overlap.graph import connected_groups
 from asc_keras.runs.run import Run
 
 
-def read_answers(runs: Sequence[Run]) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Return the test clips of finished runs, and the rows of their `predictions.csv` in the same order.
+def read_test_clips(runs: Sequence[Run]) -> pd.DataFrame:
+    """Return the test clips of runs. A clip has a row for each run that was tested on it.
 
-    A clip has a row for each run that was tested on it. The clips have two more columns: `run`, which is the run's
-    position in `runs`, and its `seed`.
+    There are two more columns: `run`, which is the run's position in `runs`, and its `seed`.
     """
-    clips, predictions = [], []
-    for number, run in enumerate(runs):
-        tested = run.clips("test")
-        clips.append(tested.assign(run=number, seed=run.settings.seed))
-        predictions.append(run.read_predictions(tested))
-    return pd.concat(clips, ignore_index=True), pd.concat(predictions, ignore_index=True)
+    tables = [run.clips("test").assign(run=number, seed=run.settings.seed) for number, run in enumerate(runs)]
+    return pd.concat(tables, ignore_index=True)
+
+
+def read_answers(runs: Sequence[Run]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return `read_test_clips` of finished runs, and the rows of their `predictions.csv` in the same order."""
+    clips = read_test_clips(runs)
+    predictions = [run.read_predictions(clips[clips.run == number]) for number, run in enumerate(runs)]
+    return clips, pd.concat(predictions, ignore_index=True)
 
 
 def shared_groups(clips: pd.DataFrame) -> np.ndarray:
-    """Return a group number for each row of `read_answers`' clips.
+    """Return a group number for each row of `read_test_clips`.
 
     Each run numbers its own groups. These numbers hold across runs: all the answers for a clip share one, and so do
     clips that any of the runs found to be the same recording.

@@ -72,7 +72,7 @@ def _runs_at(path: Path, fold: int | None) -> list[Run]:
         raise InputError(f"{path}: does not exist; check the path")
     if not path.is_dir():
         raise InputError(f"{path}: is no run folder; give one, or as a teacher, a CSV file of logits")
-    folder = chosen_run(Run(path))
+    folder = chosen_run(Run(path), fold)
     folder.check_finished()
     runs = folder.runs()
     runs_of_fold = [run for run in runs if run.settings.split.fold == fold]

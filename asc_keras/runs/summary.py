@@ -37,8 +37,31 @@ def check_folder_for_sweep(folder: Run) -> None:
         raise holds_another_run(folder, "folds or seeds but no sweep")
 
 
+def check_holds_no_repeats(folder: Run) -> None:
+    """Refuse the folder of folds or seeds, finished or not, for a single run."""
+    runs = [] if folder.is_begun else inner_runs(folder)
+    if not runs:
+        return
+    steps = [step for run in runs for step in run.path.relative_to(folder.path).parts]
+    seeds = {step for step in steps if step.startswith("seed-")}
+    repeats = {}
+    if any(step.startswith("fold-") for step in steps):
+        repeats["folds"] = f"{argument('fold')} all"
+    if seeds:  # Before the summary is written, some seeds may not have begun.
+        repeats["seeds"] = f"{argument('seeds')} {len(seeds)}" if folder.summary.exists() else argument("seeds")
+    remedy = f"give {' and '.join(repeats.values())} again, or choose another {argument('out')}"
+    raise InputError(f"{folder.path}: holds a run for each of several {' and '.join(repeats)}; {remedy}")
+
+
 def write_summary(folder: Run, names: Collection[str], extras: Mapping[str, Any]) -> None:
-    """Write `summary.json` and `predictions.csv` for finished folds or seeds.
+    """Write `summary.json` and `predictions.csv` for finished folds or seeds. The arguments are `summarise`'s."""
+    summary, predictions = summarise(folder, names, extras)
+    write_table(folder.predictions, predictions)
+    write_json(folder.summary, {"format": SUMMARY_FORMAT, **summary})
+
+
+def summarise(folder: Run, names: Collection[str], extras: Mapping[str, Any]) -> tuple[dict[str, Any], pd.DataFrame]:
+    """Return the summary of finished folds or seeds, and all their predictions.
 
     Args:
         folder: The folder that holds the runs.
@@ -51,13 +74,11 @@ def write_summary(folder: Run, names: Collection[str], extras: Mapping[str, Any]
     seeds = clips.seed.nunique()
     pooled = pooled_scores(predictions, groups, seeds)
     origins = pd.DataFrame({"run": clips.run.map(dict(enumerate(names))), "group": groups})
-    write_table(folder.predictions, origins.join(predictions))
 
     scores_by_run = {name: run.scores or {} for name, run in zip(names, runs, strict=True)}
     by_run = {name: {key: scores[key] for key in SUMMARISED} for name, scores in scores_by_run.items()}
     table = pd.DataFrame(by_run).T
     summary = {
-        "format": SUMMARY_FORMAT,
         **table.mean().to_dict(),
         "standard_deviation": table.std().to_dict() if len(table) > 1 else None,
         "runs": by_run,
@@ -67,7 +88,7 @@ def write_summary(folder: Run, names: Collection[str], extras: Mapping[str, Any]
     pretrained = {name for scores in scores_by_run.values() for name in scores.get("pretrained", [])}
     if pretrained:
         summary["pretrained"] = sorted(pretrained)
-    write_json(folder.summary, summary)
+    return summary, origins.join(predictions)
 
 
 def read_sweep_summary(folder: Run) -> dict[str, Any] | None:
@@ -75,8 +96,12 @@ def read_sweep_summary(folder: Run) -> dict[str, Any] | None:
     return (folder.read_summary() or {}).get("sweep")
 
 
-def chosen_run(folder: Run) -> Run:
+def chosen_run(folder: Run, fold: int | None = None) -> Run:
     """Return the combination that a sweep's validation clips chose. Any other folder is returned as it is.
+
+    Args:
+        folder: The folder of a sweep, or any other.
+        fold: The fold that will be tested on, if any. In a sweep over folds, only its own validation clips may choose.
 
     Raises:
         InputError: If the folder holds a sweep that has chosen none.
@@ -84,10 +109,11 @@ def chosen_run(folder: Run) -> Run:
     sweep = read_sweep_summary(folder)
     if sweep is None:
         return folder
-    if sweep["chosen"] is None:
+    name = sweep["chosen_by_fold"].get(str(fold), sweep["chosen_for_final"])
+    if name is None:
         example = folder.path / next(iter(sweep["combinations"]))
         raise InputError(f"{folder.path}: is a sweep that chose nothing; give one of its folders, such as {example}")
-    return Run(folder.path / sweep["chosen"])
+    return Run(folder.path / name)
 
 
 def _own_summary(folder: Run) -> dict[str, Any] | None:

@@ -11,6 +11,8 @@ from sklearn.metrics import log_loss
 import asc_keras
 from asc_keras import CheckFailed, InputError, datasets
 from asc_keras.config import load_experiment
+from asc_keras.experiment.repeats import jobs
+from asc_keras.experiment.repeats.sharing import Sharing
 from asc_keras.runs import Run
 
 ONE_EPOCH = {"training.epochs": 1}
@@ -73,14 +75,6 @@ def test_refusals_come_before_training_and_leave_the_folder_free_for_a_final_run
     assert run.scores is None
 
 
-def test_a_validation_split_chooses_the_epoch(quick_yaml, tones, tmp_path):
-    overrides = {"split.validation_fraction": 0.25, "training.epochs": 3}
-    run = asc_keras.run(quick_yaml, data=tones, out=tmp_path, overrides=overrides)
-    assert datasets.load(run.split).split.value_counts().to_dict() == {"train": 27, "validation": 9, "test": 9}
-    assert "suggested_threshold" in run.scores
-    assert json.loads(run.record_file.read_text())["epoch"] == pd.read_csv(run.history).validation_loss.argmin() + 1
-
-
 def test_evaluate_never_scores_training_clips(quick_run, tones, tmp_path):
     assert asc_keras.evaluate(quick_run, tones)["confusion"] == quick_run.scores["confusion"]
     assert asc_keras.evaluate(quick_run.keras_model, quick_run.split)["confusion"] == quick_run.scores["confusion"]
@@ -106,16 +100,26 @@ def test_evaluate_knows_training_clips_by_their_sound_and_scores_them_only_when_
     assert asc_keras.evaluate(quick_run, tones, include_training=True)["clips"] == 45
 
 
-def test_data_without_folds_is_cross_validated(cli, quick_yaml, tones, tmp_path):
-    options = ["--set", "split.folds=2", "--set", "training.epochs=1", "--jobs", "2"]
-    status, out, err = cli("run", quick_yaml, "--data", tones, "--out", tmp_path, "--fold", "all", *options)
+def test_folds_are_drawn_trained_in_a_worker_and_validated(cli, quick_yaml, tones, tmp_path, monkeypatch):
+    # Each further worker would take seconds to load TensorFlow.
+    monkeypatch.setattr(jobs, "share", lambda *arguments, **options: Sharing(1, 1, 1))
+    settings = ["split.folds=2", "split.validation_fraction=0.25", "training.epochs=3"]
+    options = ["--fold", "all", "--jobs", "2", *(f"--set={setting}" for setting in settings)]
+    status, out, err = cli("run", quick_yaml, "--data", tones, "--out", tmp_path, *options)
     folds = [asc_keras.Run(tmp_path / f"fold-{number}") for number in (1, 2)]
     assert status == 0
     assert "standard deviation" in out and "95% interval" in out
-    assert "is finished (2 of 2)" in err  # In worker processes.
+    assert "is finished (2 of 2)" in err  # In a worker process.
+    assert [fold.record.threads for fold in folds] == [[1], [1]]
     assert sorted(pd.concat([fold.clips("test") for fold in folds]).filename) == sorted(datasets.load(tones).filename)
     summary = json.loads((tmp_path / "summary.json").read_text())
     assert summary["log_loss"] == pytest.approx(np.mean([fold.scores["log_loss"] for fold in folds]))
+
+    first = folds[0]
+    assert len(first.clips("validation")) / len(first.clips("train", "validation")) == pytest.approx(0.25, abs=0.05)
+    assert "suggested_threshold" in first.scores
+    assert first.record.epoch == first.read_history().validation_loss.argmin() + 1
+    assert "several folds; give --fold all again" in cli("run", "--out", tmp_path, "--with-sound")[2]
 
 
 def test_an_int8_waveform_run_scores_that_file_beside_the_float_model(quick_yaml, tmp_path):

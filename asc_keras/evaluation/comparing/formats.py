@@ -13,8 +13,10 @@ from asc_keras.common.tables import csv_text
 from asc_keras.evaluation.comparing.tables import (
     Systems,
     Table,
+    choices_text,
     comparison_notes,
     narrow_tables,
+    review_text,
     setting_keys,
     setting_text,
     wide_tables,
@@ -81,7 +83,7 @@ def comparison_page(title: str, systems: Systems, reports: Sequence[str], openin
     Args:
         title: The page's heading.
         systems: The rows.
-        reports: The path of each row's own report, from the page's folder.
+        reports: The path of each row's own report, from the page's folder. Any further rows have none.
         opening: Sentences for the top of the page.
     """
     from asc_keras.evaluation.pages import render_page
@@ -105,6 +107,7 @@ def _csv(systems: Systems) -> str:
         low, high = system["interval"] or (None, None)
         figures = {key: value for key, value in system.items() if key not in ("settings", "interval")}
         figures |= {"interval_low": low, "interval_high": high, "pretrained": " and ".join(system["pretrained"])}
+        figures |= {"chosen_by_fold": choices_text(system), "review": review_text(system)}
         settings = {text.printable(key): setting_text(system, key) for key in keys}
         row = {"name": system["name"], **settings, **figures}
         rows.append({key: text.printable(cell) if isinstance(cell, str) else cell for key, cell in row.items()})

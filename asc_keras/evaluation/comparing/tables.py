@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from asc_keras.common.errors import argument
 from asc_keras.common.text import printable
+from asc_keras.datasets import ReviewEffect
 
 Systems = Sequence[Mapping[str, Any]]
 
@@ -74,7 +75,8 @@ def wide_tables(systems: Systems) -> list[Table]:
 
 def comparison_notes(systems: Systems) -> list[str]:
     """Return the sentences that a reader of `compare`'s rows needs, such as what the paired test says."""
-    notes = [f"By its validation loss, the sweep chose {system['name']}." for system in systems if system["chosen"]]
+    notes = [_note_on_choice(system) for system in systems if system["chosen"]]
+    notes += _notes_on_reviews([system for system in systems if not system["published"]])
     tested = [system for system in systems if system["p_value"] is not None]
     names_by_reference: dict[str, list[str]] = {}
     for system in tested:
@@ -107,6 +109,17 @@ def setting_text(system: Mapping[str, Any], key: str) -> str:
     return printable(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
 
 
+def choices_text(system: Mapping[str, Any]) -> str:
+    """Return which combination each fold chose, or "" for a row that does not pool such choices."""
+    choices = system["chosen_by_fold"] or {}
+    return "; ".join(f"fold {fold} chose {name}" for fold, name in choices.items())
+
+
+def review_text(system: Mapping[str, Any]) -> str:
+    """Return what a review did to the system's test clips, or "" if it did nothing."""
+    return ReviewEffect(**system["review"]).sentence() if system["review"] else ""
+
+
 def _table(systems: Systems, keys: Sequence[str], columns: Sequence[_Column]) -> Table:
     """Return a row for each system, without the columns that none of them has a value for."""
     columns = [column for column in columns if any(system[column.key] is not None for system in systems)]
@@ -122,6 +135,27 @@ def _row_for_each_setting(systems: Systems) -> Table:
     rows = [["setting", *(printable(system["name"]) for system in own)]]
     rows += [[printable(key), *(setting_text(system, key) for system in own)] for key in setting_keys(own)]
     return Table(rows, texts=1 + len(own))
+
+
+def _note_on_choice(system: Mapping[str, Any]) -> str:
+    if not system["chosen_by_fold"]:
+        return f"By its validation loss, the sweep chose {system['name']}."
+    return (
+        f"By their own validation loss, {choices_text(system)}. "
+        f"The row {system['name']} pools those runs, and is the score to report."
+    )
+
+
+def _notes_on_reviews(systems: Systems) -> list[str]:
+    names_by_sentence: dict[str, list[str]] = {}
+    for system in systems:
+        if system["review"]:
+            names_by_sentence.setdefault(review_text(system), []).append(system["name"])
+    notes = []
+    for sentence, names in names_by_sentence.items():
+        whose = "" if len(names) == len(systems) else f"For {', '.join(names)}: "
+        notes.append(whose + sentence)
+    return notes
 
 
 def _notes_on_pretraining(systems: Systems) -> list[str]:

@@ -19,7 +19,7 @@ from asc_keras.experiment.repeats.plans import PlannedRun, Repeats, check_count,
 from asc_keras.experiment.repeats.sweep_summary import write_sweep_summary
 from asc_keras.runs import Run, stored_files
 from asc_keras.runs.resuming import SWEEP_FILE, check_same_settings, holds_another_run
-from asc_keras.runs.summary import check_folder_for_sweep, inner_runs
+from asc_keras.runs.summary import check_folder_for_sweep, inner_runs, read_sweep_summary
 
 _FORMAT = 1
 
@@ -86,6 +86,23 @@ def run_sweep(
         others = [f"the other combinations are finished, and {folder.report} compares them"] if finished else []
         raise CheckFailed("\n".join([*failures.values(), *others]))
     return folder
+
+
+def check_is_same_sweep(
+    experiment: PathLike | Experiment | None, overrides: Overrides, folder: Run, sweep: Sweep
+) -> None:
+    """Refuse an experiment, keys or values that the folder's finished sweep did not try. `sweep` may be empty."""
+    summary = read_sweep_summary(folder)
+    if summary is None:
+        remedy = f"leave out {argument('sweep')}, or sweep into another {argument('out')} first"
+        raise InputError(f"{folder.path}: holds no sweep; {remedy}")
+    tried = [result["values"] for result in summary["combinations"].values()]
+    asked = combinations_of(sweep, overrides) if sweep else tried
+    base = _choose_base(experiment, overrides, folder, asked[0])
+    for name in _with_earlier_combinations(base, asked, overrides):
+        if name not in summary["combinations"] and name not in summary["failed"]:
+            remedy = f"finish the sweep without {argument('final')} first"
+            raise InputError(f"{folder.path}: holds a sweep that has no scores for {name}; {remedy}")
 
 
 def _choose_base(

@@ -6,8 +6,9 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+import asc_keras
 from asc_keras import InputError, Run, load_experiment
-from asc_keras.evaluation.comparing import format_comparison
+from asc_keras.evaluation.comparing import comparison_page, format_comparison
 from asc_keras.experiment import compare
 from asc_keras.runs.answers import shared_groups
 from asc_keras.runs.summary import write_summary
@@ -85,8 +86,32 @@ def test_users_text_stays_text_in_each_format(two_runs):
     assert r"=a\textbar{}b\_c{*}\textless{}i\textgreater{}\&\%\#\{\textbackslash{}x\} & " in latex
 
 
-def test_predictions_that_a_spreadsheet_has_sorted_are_refused(two_runs):
-    header, first, second, *others = two_runs[1].predictions.read_text("utf-8").splitlines()
-    two_runs[1].predictions.write_text("\n".join([header, second, first, *others]), "utf-8")
-    with pytest.raises(InputError, match=r"predictions\.csv: is empty, damaged"):
-        compare(two_runs)
+def test_a_run_whose_predictions_are_sorted_or_missing_has_a_row_but_no_paired_test(two_runs, caplog):
+    whole, other = two_runs
+    header, first, second, *others = other.predictions.read_text("utf-8").splitlines()
+    other.predictions.write_text("\n".join([header, second, first, *others]), "utf-8")
+    assert [row["p_value"] for row in compare(two_runs)] == [None, None]
+    assert "predictions.csv: is not as the run wrote it" in caplog.text
+
+    other.predictions.unlink()
+    rows = compare([other, whole, whole])
+    assert rows[0]["accuracy"] == pytest.approx(3 / 9)
+    assert [row["compared_with"] for row in rows] == [None, None, str(whole.path)]
+    assert "predictions.csv: is missing" in caplog.text
+    assert "delete" not in caplog.text and "not comparable" not in caplog.text
+
+
+def test_a_comparison_says_whose_test_clips_a_review_changed(two_runs):
+    reviewed = two_runs[1]
+    review = {"changed": 2, "dropped": 1, "dropped_without_side": 0}
+    reviewed.metrics.write_text(json.dumps(reviewed.scores | {"review": review}))
+    rows = compare(two_runs)
+    caveat = "In a review, 2 test clips were relabelled and 1 test clip was dropped"
+    assert f"For {reviewed.path}: {caveat}" in format_comparison(rows)
+    assert caveat in format_comparison(rows, "csv")
+    assert caveat in comparison_page("sweep", rows[1:], [], [])
+
+
+def test_a_single_run_in_a_folder_of_seeds_is_told_the_flag_to_repeat(write_seeds):
+    with pytest.raises(InputError, match="several seeds; give `seeds` 2 again"):
+        asc_keras.run(out=write_seeds("seeds", [0, 0]), with_sound=True)

@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pytest
 
@@ -5,8 +7,11 @@ import asc_keras
 from asc_keras import CheckFailed, InputError, Run, load_experiment
 from asc_keras.cli.arguments import parse_sweep
 from asc_keras.experiment import compare, stages
-from asc_keras.experiment.repeats import sweeps
+from asc_keras.experiment.final import final_of_scored_run
+from asc_keras.experiment.repeats import folds_and_seeds, sweeps
 from asc_keras.experiment.repeats.combinations import combinations_of, folder_name, settings_with
+from asc_keras.runs.final_model import scored_run_of
+from asc_keras.runs.lineage import _runs_at
 from asc_keras.runs.summary import chosen_run
 
 RATE = "training.learning_rate"
@@ -14,7 +19,7 @@ RATE = "training.learning_rate"
 
 @pytest.fixture
 def sweep(write_run, quick_yaml, tones, tmp_path, monkeypatch):
-    """Sweeps without training. Higher rates are better on the validation clips and worse on the test clips."""
+    """Sweeps without training. Higher rates are worse on the test clips, and but for fold 2, better in validation."""
 
     def pretend(settings, run, **_):
         rate = settings.training.learning_rate
@@ -22,13 +27,16 @@ def sweep(write_run, quick_yaml, tones, tmp_path, monkeypatch):
             raise CheckFailed("the loss is not finite")
         if not run.report.exists():
             call.trained.append(rate)
-            validation_loss = 1 / rate if settings.split.validation_fraction else None
+            validation_loss = None
+            if settings.split.validation_fraction:
+                validation_loss = rate if settings.split.fold == 2 else 1 / rate
             write_run(run, settings, wrong=round(rate), validation_loss=validation_loss)
 
     def call(rates, experiment=quick_yaml, **options):
         return asc_keras.run(experiment, data=tones, out=tmp_path / "sweep", sweep={RATE: rates}, **options)
 
     call.trained = []
+    monkeypatch.setattr(folds_and_seeds, "write_report", lambda folder: folder.report.touch())
     monkeypatch.setattr(stages, "_run_one", pretend)
     monkeypatch.setattr(sweeps, "check_and_share", lambda planned, repeats: None)
     return call
@@ -41,6 +49,41 @@ def test_validation_clips_choose_although_the_test_clips_prefer_another(sweep):
     assert [(row["settings"][RATE], row["chosen"]) for row in compare([folder])] == [(2, False), (3, True), (1, False)]
     page = folder.report.read_text("utf-8")
     assert f'href="./{RATE}%3D3/report.html"' in page and str(folder.path) not in page
+
+
+def test_each_fold_chooses_for_itself_and_the_score_is_that_of_their_choices(sweep):
+    folder = sweep([1, 4], fold="all", overrides={"split.validation_fraction": 0.2, "split.folds": 2})
+    summary = folder.scores["sweep"]
+    assert (summary["chosen"], summary["chosen_by_fold"]) == (None, {"1": f"{RATE}=4", "2": f"{RATE}=1"})
+    assert folder.scores["accuracy"] == pytest.approx((5 / 9 + 8 / 9) / 2)
+    rows = compare([folder])
+    assert [row["chosen"] for row in rows] == [False, False, True]
+    assert rows[2]["pooled_accuracy"] == folder.scores["accuracy"]
+    assert f"fold 1 chose {RATE}=4; fold 2 chose {RATE}=1" in folder.report.read_text("utf-8")
+    assert _runs_at(folder.path, 1) == [Run(folder.path / f"{RATE}=4/fold-1")]
+
+    final = final_of_scored_run(None, {"split.final": True}, folder, all_folds=True)
+    assert (final.folder, final.settings.training.learning_rate) == (folder.final, 1)
+    assert scored_run_of(final.folder) == folder
+
+
+def test_final_refuses_what_the_sweep_did_not_try(sweep, quick_yaml, quick_run, tones, tmp_path):
+    overrides = {"split.validation_fraction": 0.2}
+    folder = sweep([1, 2], overrides=overrides)
+    single = shutil.copytree(quick_run, tmp_path / "single")
+    repeated = {"experiment": quick_yaml, "data": tones, "out": folder, "sweep": {RATE: [1, 2]}, "overrides": overrides}
+    for changes, message in [
+        ({"out": single}, "holds no sweep"),
+        ({"experiment": "trident_a"}, "holds a run with features"),
+        ({"sweep": {"seed": [1, 2]}}, f"a sweep of {RATE}"),
+        ({"sweep": {RATE: [1, 5]}}, f"no scores for {RATE}=5"),
+        ({"seeds": 3}, "was not run with `seeds` 3"),
+        ({"fold": "all"}, "was not run with `fold` all"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            asc_keras.run(**repeated | changes, final=True)
+    assert not list(tmp_path.rglob("final"))
+    assert asc_keras.run(**repeated, final=True) == Run(folder.path / f"{RATE}=2/final")
 
 
 def test_without_validation_clips_nothing_is_chosen(sweep):
