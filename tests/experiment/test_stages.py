@@ -63,16 +63,20 @@ def test_someone_elses_files_are_never_overwritten(quick_yaml, tones, tmp_path):
         asc_keras.run(quick_yaml, data=tones, out=tmp_path)
 
 
-def test_refusals_come_before_training_and_leave_the_folder_free_for_a_final_run(quick_yaml, tones, tmp_path):
+def test_refusals_come_before_training_and_leave_the_folder_free(quick_yaml, tones, tmp_path, monkeypatch):
     with pytest.raises(CheckFailed, match="over the 131,072 B of dcase2021"):
         asc_keras.run(quick_yaml, data=tones, out=tmp_path, overrides={"model.head_filters": 4096})
     with pytest.raises(InputError, match=r"clip_seconds: .*make it longer"):
         asc_keras.run(quick_yaml, data=tones, out=tmp_path, overrides={"model.filters": [16] * 3, "clip_seconds": 0.2})
     assert not (tmp_path / "history.csv").exists()
-    run = asc_keras.run(quick_yaml, data=tones, out=tmp_path, final=True, overrides=ONE_EPOCH)
-    assert set(datasets.load(run.split).split) == {"train"}
-    assert run.tflite_model.exists()
-    assert run.scores is None
+
+    def interrupt(*arguments):  # tests/release/test_final_model.py takes a final run to its end.
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("asc_keras.experiment.train.train_if_needed", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        asc_keras.run(quick_yaml, data=tones, out=tmp_path, final=True)
+    assert set(datasets.load(Run(tmp_path).split).split) == {"train"}
 
 
 def test_evaluate_never_scores_training_clips(quick_run, tones, tmp_path):
