@@ -14,7 +14,7 @@ from asc_keras.datasets.table import TIME_COLUMNS, has_stretches
 from asc_keras.evaluation import Scores, score, score_windows
 from asc_keras.overlap import groups_of
 from asc_keras.runs import Run
-from asc_keras.runs.answers import shared_groups
+from asc_keras.runs.answers import seed_numbers, shared_groups
 from asc_keras.runtime import Classifier
 from asc_keras.store import ClipSet
 from asc_keras.streaming import NotStreamable
@@ -91,7 +91,7 @@ def review_scores(data: PathLike | None, clips: ClipSet, fold: int | None) -> di
 def pooled_extras(runs: Sequence[Run]) -> dict[str, Any]:
     """Return `windows`, `streamed`, `review` and `pretrained` over folds or seeds, where the runs have them."""
     scores = [run.scores or {} for run in runs]
-    seeds = [run.settings.seed for run in runs]
+    seeds = seed_numbers(runs)
     extras: dict[str, Any] = {}
 
     if all("windows" in own and run.window_counts.exists() for run, own in zip(runs, scores, strict=True)):

@@ -1,5 +1,6 @@
 """The test answers of several runs in one table, and their pooled scores."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,12 +12,27 @@ from asc_keras.overlap.graph import connected_groups
 from asc_keras.runs.run import Run
 
 
+def seed_numbers(runs: Sequence[Run]) -> list[int]:
+    """Return each run's number, from 0, among the runs of its fold. Those with one number test each clip once.
+
+    The seeds themselves would not do, since the folds of a sweep over `seed` may each choose another.
+    """
+    counts: Counter[int | None] = Counter()
+    numbers = []
+    for run in runs:
+        fold = run.settings.split.fold
+        numbers.append(counts[fold])
+        counts[fold] += 1
+    return numbers
+
+
 def read_test_clips(runs: Sequence[Run]) -> pd.DataFrame:
     """Return the test clips of runs. A clip has a row for each run that was tested on it.
 
-    There are two more columns: `run`, which is the run's position in `runs`, and its `seed`.
+    There are two more columns: `run`, which is the run's position in `runs`, and `seed`, from `seed_numbers`.
     """
-    tables = [run.clips("test").assign(run=number, seed=run.settings.seed) for number, run in enumerate(runs)]
+    seeds = seed_numbers(runs)
+    tables = [run.clips("test").assign(run=number, seed=seeds[number]) for number, run in enumerate(runs)]
     return pd.concat(tables, ignore_index=True)
 
 

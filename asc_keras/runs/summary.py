@@ -78,8 +78,8 @@ def summarise(folder: Run, names: Collection[str], extras: Mapping[str, Any]) ->
     scores_by_run = {name: run.scores or {} for name, run in zip(names, runs, strict=True)}
     by_run = {name: {key: scores[key] for key in SUMMARISED} for name, scores in scores_by_run.items()}
     table = pd.DataFrame(by_run).T
-    summary = {
-        **table.mean().to_dict(),
+    summary: dict[str, Any] = {
+        **{key: float(table[key].mean()) for key in SUMMARISED},
         "standard_deviation": table.std().to_dict() if len(table) > 1 else None,
         "runs": by_run,
         "seeds": seeds,

@@ -10,7 +10,7 @@ import asc_keras
 from asc_keras import InputError, Run, load_experiment
 from asc_keras.evaluation.comparing import comparison_page, format_comparison
 from asc_keras.experiment import compare
-from asc_keras.runs.answers import shared_groups
+from asc_keras.runs.answers import seed_numbers, shared_groups
 from asc_keras.runs.summary import write_summary
 
 ODD = r"=a|b_c*<i>&%#{\x}"
@@ -43,6 +43,14 @@ def test_more_seeds_do_not_pass_for_more_recordings(write_seeds, quick_run):
     assert (pooled["clips"], pooled["classes"]["NA"]["clips"]) == (9, 3)
     predictions = pd.read_csv(folder.predictions)
     assert (len(predictions), predictions.group.nunique(), predictions.run.nunique()) == (27, 9, 3)
+
+
+def test_folds_that_chose_different_seeds_count_as_one_seed(write_run, quick_run, tmp_path):
+    runs = []
+    for fold, seed in [(1, 7), (2, 3), (1, 8)]:
+        settings = load_experiment(quick_run.settings, {"split.fold": fold, "seed": seed})
+        runs.append(write_run(Run(tmp_path / str(seed)), settings))
+    assert seed_numbers(runs) == [0, 0, 1]
 
 
 def test_groups_hold_across_runs_and_each_runs_numbers_stay_its_own():
