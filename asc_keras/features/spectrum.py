@@ -33,9 +33,11 @@ def band_spectrum(frames: np.ndarray, window: np.ndarray, bank: csr_array, *, po
         for start in range(0, len(frames), block):
             windowed = frames[start : start + block] * window
             by_bin = scipy.fft.rfft(windowed.T, axis=0)  # The bank needs (bins, frames), so the FFT writes that.
+            del windowed  # The next array can then take its memory, which is in the cache.
             parts = by_bin.ravel().view(np.float32)  # Real and imaginary parts alternate in this view.
             np.square(parts, out=parts)
-            squares = (parts[::2] + parts[1::2]).reshape(by_bin.shape)
-            spectrum = squares if power == 2 else np.sqrt(squares)
+            spectrum = (parts[::2] + parts[1::2]).reshape(by_bin.shape)
+            if power == 1:
+                np.sqrt(spectrum, out=spectrum)
             bands[start : start + block] = (bank @ spectrum).T
     return bands

@@ -30,7 +30,6 @@ _LEAST_HOPS_IN_WINDOW_OF_FLOATS = 3
 _LONGEST_WINDOW_SECONDS = 120  # A window's rows are kept in memory.
 
 _QUIET_POWER = 1e-7  # A mean square that is 70 dB below full scale.
-_SAMPLES_THAT_SHOW_SOUND = 1024  # Only if these few leave a doubt is a whole window looked at.
 
 # A file is cut into parts for the cores. Each part hears its first window anew, so it must be much longer than that.
 _PART_IN_WINDOWS = 8
@@ -58,7 +57,8 @@ class Window:
     def is_quiet(self) -> bool:
         """Return whether the window's power, without any constant offset, is 70 dB or more below full scale."""
         most_energy = _QUIET_POWER * (self.end - self.start)
-        if _energy(self.pieces[-1][-_SAMPLES_THAT_SHOW_SOUND:]) > most_energy:
+        newest = self.pieces[-1][self.start - self.end :]
+        if _energy(newest) > most_energy:  # This usually spares a look at the whole window.
             return False
         return _energy(self.samples_from(self.start)) <= most_energy
 
@@ -208,7 +208,7 @@ class _Extractor:
         """Return the next `(bands, frames, channels)`, and how many of the last of these frames may still change."""
         hop, reach = self._timing
         samples = np.concatenate([self._samples, new_samples])
-        frames = self._front_end.extract_finite([samples])
+        frames = self._front_end.extract(samples)
         features = self._front_end.finish(frames[self._frames_given :])
         complete_frames = (len(samples) - reach) // hop + 1
         settled = max(complete_frames - self._front_end.context_frames, self._frames_given)

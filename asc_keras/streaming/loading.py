@@ -2,13 +2,14 @@
 
 import math
 import weakref
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from asc_keras.common.errors import InputError, abbreviate
 from asc_keras.streaming.model import NotStreamable, Rows, Stage, StreamedModel
 from asc_keras.tflite import Graph, Interpreter, Operator, Tensor, serialize
+from asc_keras.tflite.interpreter import InPlaceInterpreter
 
 _MOST_BYTES_IN_MAP = 2**18  # A longer chunk takes several calls, which is no slower and needs less memory.
 _FEW_CHANNELS = 3
@@ -31,6 +32,18 @@ class LoadedModel:
     chunk_frames: int
     stages: list[LoadedStage]
     head: Interpreter
+    _idle: list[list[InPlaceInterpreter]] = field(default_factory=list)
+
+    def borrow(self) -> list[InPlaceInterpreter]:
+        """Return an interpreter for each stage, which no other thread uses until they are given back."""
+        try:
+            return self._idle.pop()
+        except IndexError:
+            return [stage.interpreter.in_place() for stage in self.stages]
+
+    def give_back(self, interpreters: list[InPlaceInterpreter]) -> None:
+        """Keep what `borrow` returned for the next caller. No array may still refer to their buffers."""
+        self._idle.append(interpreters)
 
 
 _last_loaded: weakref.WeakKeyDictionary[StreamedModel, LoadedModel] = weakref.WeakKeyDictionary()

@@ -27,7 +27,8 @@ class Queue:
         self.tap = tap
         self._rows_read = tap.rows_needed(rows_per_call)
         self._held = filled(tap, max(tap.padding_before, 0), tap.fill)
-        self._new = filled(tap, 0)
+        self._no_rows = filled(tap, 0)
+        self._new = self._no_rows
         self._padding = filled(tap, max(tap.padding_after, 0), tap.fill)
         self._settled = 0
         self._rows_to_skip = max(-tap.padding_before, 0)
@@ -45,24 +46,34 @@ class Queue:
         padded = len(self._held) + len(values) + tap.padding_after
         return (self._settled - tap.span) // tap.stride + 1, (padded - tap.span) // tap.stride + 1
 
-    def read(self, first_output_row: int) -> list[np.ndarray]:
-        """Return the stage's input, in parts, for the call that begins with this row of output. It may be short."""
+    def write_to(self, buffer: np.ndarray, first_output_row: int) -> None:
+        """Fill the stage's input for the call that begins with this row of output, as far as there are rows."""
+        rows = buffer.reshape(self._rows_read, -1)
         start = first_output_row * self.tap.stride
-        return self._rows_between(start, start + self._rows_read)
+        written = 0
+        for part in self._rows_between(start, start + self._rows_read):
+            rows[written : written + len(part)] = part
+            written += len(part)
 
     def drop(self, output_rows: int) -> None:
         """Forget what only these first rows of output needed, and the rows that are not settled."""
         used = output_rows * self.tap.stride
-        self._rows_to_skip += max(used - self._settled, 0)
-        if used < self._settled:
-            self._held = np.concatenate(self._rows_between(used, self._settled))
+        held = len(self._held)
+        if used >= self._settled:
+            self._rows_to_skip += used - self._settled
+            self._held = self._no_rows
+        elif used >= held:
+            self._held = self._new[used - held : self._settled - held].copy()
         else:
-            self._held = self._held[:0]
-        self._new = self._held[:0]
+            self._held = np.concatenate(self._rows_between(used, self._settled))
+        self._new = self._no_rows
 
     def _rows_between(self, start: int, stop: int) -> list[np.ndarray]:
+        all_parts = [self._held, self._new, self._padding]
+        if start == 0 and stop >= len(self._held) + len(self._new) + len(self._padding):
+            return all_parts
         parts = []
-        for part in (self._held, self._new, self._padding):
+        for part in all_parts:
             if start < len(part) and stop > 0:
                 parts.append(part[max(start, 0) : stop])
             start -= len(part)
@@ -77,16 +88,28 @@ class History:
         self._frames_per_row = rows.frames_per_row
         self._frames_before = max(rows.frames_before, 0)
         self._most_rows = math.ceil((frames + self._frames_before) / rows.frames_per_row) + 1
-        self._values = filled(rows, 0)
+        self._rows = rows
+        self._buffer = filled(rows, 0)
+        self._values = self._buffer  # The part of the buffer that is in use.
         self._first_row = 0
         self._settled = 0
 
     def add(self, values: np.ndarray, settled: int) -> None:
         """Append new rows in place of those that were not settled."""
-        dropped = min(max(self._settled + settled - self._most_rows, 0), self._settled)
-        self._values = np.concatenate([self._values[dropped : self._settled], values])
-        self._first_row += dropped
-        self._settled += settled - dropped
+        if self._settled + len(values) > len(self._buffer):
+            self._make_room(len(values))
+        self._values = self._buffer[: self._settled + len(values)]
+        self._values[self._settled :] = values
+        self._settled += settled
+
+    def _make_room(self, new_rows: int) -> None:
+        """Drop the rows that are too old. Room is left for many more, so that rows are seldom moved."""
+        kept = min(self._settled, self._most_rows)
+        buffer = filled(self._rows, 2 * self._most_rows + new_rows)
+        buffer[:kept] = self._values[self._settled - kept : self._settled]
+        self._buffer = buffer
+        self._first_row += self._settled - kept
+        self._settled = kept
 
     def window(self, first_frame: int, rows: int) -> np.ndarray:
         """Return up to so many rows from this frame on, without the first if they mostly hear earlier sound."""

@@ -8,6 +8,7 @@ from asc_keras.streaming.loading import LoadedStage, load
 from asc_keras.streaming.model import Pool, Rows, StreamedModel
 from asc_keras.streaming.queues import History, NewRows, Queue, filled
 from asc_keras.tflite.building import real_values
+from asc_keras.tflite.interpreter import InPlaceInterpreter
 
 
 class Stream:
@@ -41,16 +42,10 @@ class Stream:
         self.frames = 0
         self._settled_frames = 0
         self._model = model
-        loaded = load(model, chunk_frames)
-        self._head = loaded.head
-        self._stages = [_RunningStage(stage) for stage in loaded.stages]
+        self._loaded = load(model, chunk_frames)
+        self._stages = [_RunningStage(stage) for stage in self._loaded.stages]
         history_frames = max(history_frames or 0, model.window_frames)
         self._histories = {pool.source: History(pool.source, history_frames) for pool in model.pools}
-        last_readers = {tap.source: stage for stage in model.stages for tap in stage.inputs}
-        self._finished_after = [
-            [rows for rows, reader in last_readers.items() if reader is stage and rows not in self._histories]
-            for stage in model.stages
-        ]
 
     def push(self, features: np.ndarray, unsettled: int = 0) -> None:
         """Take in the next frames of the model's input.
@@ -64,13 +59,14 @@ class Stream:
         settled = count - unsettled
         self.frames = self._settled_frames + count
         self._settled_frames += settled
+        interpreters = self._loaded.borrow()
         news = {self._model.features: (frames, settled)}
-        for stage, finished in zip(self._stages, self._finished_after, strict=True):
-            stage.run(news)
-            for rows in finished:  # The next stage's output can then take their memory, which is in the cache.
-                del news[rows]
+        for stage, interpreter in zip(self._stages, interpreters, strict=True):
+            stage.run(news, interpreter)
         for rows, history in self._histories.items():
             history.add(*news[rows])
+        del news  # Its rows lie in the interpreters' buffers.
+        self._loaded.give_back(interpreters)
 
     def outputs(self, first_frame: int | None = None) -> list[np.ndarray]:
         """Return the model's outputs, with their batch axes, for the window that starts at this frame.
@@ -85,7 +81,7 @@ class Stream:
             window = self._histories[pool.source].window(first_frame, pool.rows)
             values = real_values(pool.source, _pooled(pool, window)).reshape(head_input.shape)
             pooled.append(values * pool.rows if pool.kind == "sum" else values)
-        return self._head.run(pooled)
+        return self._loaded.head.run(pooled)
 
 
 def _pooled(pool: Pool, window: np.ndarray) -> np.ndarray:
@@ -107,10 +103,9 @@ class _RunningStage:
     def __init__(self, loaded: LoadedStage) -> None:
         self._outputs = loaded.stage.outputs
         self._rows_per_call = loaded.rows
-        self._interpreter = loaded.interpreter
         self._queues = [Queue(tap, loaded.rows) for tap in loaded.stage.inputs]
 
-    def run(self, news: dict[Rows, NewRows]) -> None:
+    def run(self, news: dict[Rows, NewRows], interpreter: InPlaceInterpreter) -> None:
         """Read the new rows of the stage's inputs from `news`, and add those of its outputs to it."""
         settled = total = sys.maxsize
         for queue in self._queues:
@@ -118,19 +113,28 @@ class _RunningStage:
             settled = min(settled, settled_by_queue, total_by_queue)
             total = min(total, total_by_queue)
         settled = max(settled, 0)
-        for rows, values in zip(self._outputs, self._computed(total), strict=True):
+        if 0 < total <= self._rows_per_call:
+            outputs = self._call(interpreter, 0, total)
+        else:
+            outputs = self._joined_calls(interpreter, max(total, 0))
+        for rows, values in zip(self._outputs, outputs, strict=True):
             news[rows] = values, settled
         for queue in self._queues:
             queue.drop(settled)
 
-    def _computed(self, total: int) -> list[np.ndarray]:
-        if total <= 0:
-            return [filled(rows, 0) for rows in self._outputs]
-        if total <= self._rows_per_call:
-            return self._call(0, total)
-        calls = [self._call(first, total - first) for first in range(0, total, self._rows_per_call)]
-        return [np.concatenate(parts) for parts in zip(*calls, strict=True)]
+    def _call(self, interpreter: InPlaceInterpreter, first_row: int, count: int) -> list[np.ndarray]:
+        """Compute so many rows. They lie in the interpreter's buffers, so that the next stage copies them only once."""
+        for queue, get_buffer in zip(self._queues, interpreter.inputs, strict=True):
+            queue.write_to(get_buffer(), first_row)
+        interpreter.invoke()
+        return [get_buffer().reshape(self._rows_per_call, -1)[:count] for get_buffer in interpreter.outputs]
 
-    def _call(self, first_row: int, most_rows: int) -> list[np.ndarray]:
-        outputs = self._interpreter.run_on_parts([queue.read(first_row) for queue in self._queues])
-        return [values.reshape(self._rows_per_call, -1)[:most_rows] for values in outputs]
+    def _joined_calls(self, interpreter: InPlaceInterpreter, total: int) -> list[np.ndarray]:
+        outputs = [filled(rows, total) for rows in self._outputs]
+        for first in range(0, total, self._rows_per_call):
+            count = min(self._rows_per_call, total - first)
+            computed = self._call(interpreter, first, count)
+            for position, output in enumerate(outputs):
+                output[first : first + count] = computed[position]
+            del computed  # The next call needs the buffers.
+        return outputs

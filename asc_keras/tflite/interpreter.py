@@ -1,12 +1,27 @@
 """Running a model."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 from ai_edge_litert import interpreter as litert
 
 from asc_keras.common.errors import InputError
+
+
+@dataclass(frozen=True)
+class InPlaceInterpreter:
+    """A loaded model whose own buffers are written and read. LiteRT refuses to run while an array refers to one.
+
+    Attributes:
+        inputs: For each input, a function that returns its buffer.
+        invoke: Runs the model.
+        outputs: For each output, a function that returns its buffer.
+    """
+
+    inputs: list[Callable[[], np.ndarray]]
+    invoke: Callable[[], None]
+    outputs: list[Callable[[], np.ndarray]]
 
 
 class Interpreter:
@@ -46,41 +61,31 @@ class Interpreter:
 
     def run(self, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
         """Take an array for every input of the model, and return all its outputs with their batch axes."""
-        return self._run(inputs, _write_whole)
-
-    def run_on_parts(self, inputs: Sequence[Sequence[np.ndarray]]) -> list[np.ndarray]:
-        """Do what `run` does for inputs that come as parts, each `(rows, values)`, without joining them first.
-
-        The parts fill an input from its start. If they do not reach its end, the rest holds arbitrary values.
-        """
-        return self._run(inputs, _write_parts)
-
-    def _run(self, inputs: Sequence[Any], write: Callable[[np.ndarray, Any], None]) -> list[np.ndarray]:
-        try:
-            interpreter = self._idle.pop()
-        except IndexError:  # Other threads hold them all.
-            interpreter = self._load()
+        interpreter = self._take()
         for index, values in zip(self._input_indices, inputs, strict=True):
             get_buffer = interpreter.tensor(index)
-            write(get_buffer(), values)  # LiteRT refuses to run while a variable refers to one of its buffers.
+            get_buffer()[...] = values  # LiteRT refuses to run while a variable refers to one of its buffers.
         interpreter.invoke()
         outputs = [interpreter.get_tensor(index) for index in self._output_indices]
         self._idle.append(interpreter)
         return outputs
 
+    def in_place(self) -> "InPlaceInterpreter":
+        """Return an interpreter of this model for one thread, which copies neither inputs nor outputs."""
+        interpreter = self._take()
+        return InPlaceInterpreter(
+            inputs=[interpreter.tensor(index) for index in self._input_indices],
+            invoke=interpreter.invoke,
+            outputs=[interpreter.tensor(index) for index in self._output_indices],
+        )
+
+    def _take(self) -> litert.Interpreter:
+        try:
+            return self._idle.pop()
+        except IndexError:  # Other threads hold them all.
+            return self._load()
+
     def _load(self) -> litert.Interpreter:
         interpreter = litert.Interpreter(model_content=self._content, num_threads=self._threads)
         interpreter.allocate_tensors()
         return interpreter
-
-
-def _write_whole(buffer: np.ndarray, values: np.ndarray) -> None:
-    buffer[...] = values
-
-
-def _write_parts(buffer: np.ndarray, parts: Sequence[np.ndarray]) -> None:
-    rows = buffer.reshape(-1, parts[0].shape[1])
-    start = 0
-    for part in parts:
-        rows[start : start + len(part)] = part
-        start += len(part)
