@@ -19,7 +19,7 @@ import numpy as np
 import pandas as pd
 
 from asc_keras import Classifier, Run, audio, tflite
-from asc_keras.runtime import Network, Segment
+from asc_keras.runtime import Network, Prediction, Segment
 
 HOP_SECONDS = 1
 STRETCHES = 15
@@ -135,6 +135,10 @@ def share_right(segments: list[Segment], labels: list[str]) -> float:
     return seconds / (len(labels) * STRETCH_SECONDS)
 
 
+def runs_of_one_label(rows: list[Prediction] | list[Segment]) -> int:
+    return 1 + sum(first.label != second.label for first, second in pairwise(rows))
+
+
 def segments(folds: list[Path], arguments: argparse.Namespace) -> None:
     """Count the segments of ten minutes made of 15 stretches, and the share of the time that they are right."""
     rows = []
@@ -142,13 +146,13 @@ def segments(folds: list[Path], arguments: argparse.Namespace) -> None:
         classifier = Classifier(open_network(fold))
         rate = classifier.card.front_end.sample_rate_hz
         stretches, labels = stretches_of(fold, arguments.classes, rate, seed)
-        timeline = list(classifier.stream(stretches, rate, hop=classifier.smoother().hop))
-        changes = sum(first.label != second.label for first, second in pairwise(timeline))
+        timeline = list(classifier.stream(stretches, rate, hop=classifier.smoother().hop, split_at_silence=True))
         for smoothing in arguments.smoothing:
             smoother = classifier.smoother(smoothing=smoothing)
             found = list(smoother.segments(timeline))
-            rows.append((smoother.smoothing, fold.name, changes + 1, len(found), 100 * share_right(found, labels)))
-    table = pd.DataFrame(rows, columns=["smoothing", "fold", "unsmoothed", "segments", "% right"])
+            counts = runs_of_one_label(timeline), len(found), runs_of_one_label(found)
+            rows.append((smoother.smoothing, fold.name, *counts, 100 * share_right(found, labels)))
+    table = pd.DataFrame(rows, columns=["smoothing", "fold", "unsmoothed", "segments", "joined over gaps", "% right"])
     print(table.sort_values(["smoothing", "fold"]).round(1).to_string(index=False))
     print(table.groupby("smoothing").mean(numeric_only=True).round(1).to_string())
 
