@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from asc_keras import InputError, audio
-from asc_keras.overlap import KnownClips, cache, describe_overlaps, is_tied, leakage_groups, overlaps
+from asc_keras.overlap import KnownClips, cache, describe_overlaps, is_among, is_tied, leakage_groups, overlaps
 
 RATE = 8000
 
@@ -172,3 +172,12 @@ def test_published_overlaps_and_copies_under_two_labels_are_described(files):
 
 def test_stretches_of_one_file_may_have_several_labels(files):
     assert describe_overlaps(of_files(files[0], files[0], label=["dog", "cat"], start=[0, 1.0], end=[3.0, 4.0])) == []
+
+
+@pytest.mark.parametrize(("published", "is_listened_to"), [("ESC", False), ("", True)])
+def test_clips_of_one_published_set_are_compared_without_listening(monkeypatch, published, is_listened_to):
+    heard = []
+    monkeypatch.setattr("asc_keras.overlap.known_clips.file_fingerprints", lambda files: heard.extend(files) or {})
+    clips = pd.DataFrame({"filename": ["a.wav", "b.wav"], "audio_hash": ["1", "2"], "published": published})
+    assert is_among(clips, clips[1:], match_sound=True).tolist() == [False, True]
+    assert bool(heard) == is_listened_to
