@@ -82,7 +82,7 @@ def _for_each_recording(
     sounds: list[Sound | None] = [None] * len(clips)
 
     def fill_in(filename: object) -> None:
-        rows = rows_by_file[filename]
+        rows = np.asarray(rows_by_file[filename]).tolist()
         with suppress(InputError, OSError):  # The page says that such a clip cannot be played.
             for row, sound in zip(rows, sounds_of(Path(str(filename)), [spans[row] for row in rows]), strict=True):
                 sounds[row] = sound
