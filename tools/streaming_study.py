@@ -127,12 +127,12 @@ def stretches_of(fold: Path, classes: list[str], rate: int, seed: int) -> tuple[
     return stretches, order
 
 
-def share_right(segments: list[Segment], labels: list[str]) -> float:
+def seconds_right(segments: list[Segment], labels: list[str]) -> float:
     seconds = 0.0
     for number, label in enumerate(labels):
         start, end = number * STRETCH_SECONDS, (number + 1) * STRETCH_SECONDS
         seconds += sum(max(min(row.end, end) - max(row.start, start), 0) for row in segments if row.label == label)
-    return seconds / (len(labels) * STRETCH_SECONDS)
+    return seconds
 
 
 def runs_of_one_label(rows: list[Prediction] | list[Segment]) -> int:
@@ -140,19 +140,23 @@ def runs_of_one_label(rows: list[Prediction] | list[Segment]) -> int:
 
 
 def segments(folds: list[Path], arguments: argparse.Namespace) -> None:
-    """Count the segments of ten minutes made of 15 stretches, and the share of the time that they are right."""
+    """Count the segments of ten minutes made of 15 stretches, and the share of its sound that they get right."""
     rows = []
     for seed, fold in enumerate(folds):
         classifier = Classifier(open_network(fold))
         rate = classifier.card.front_end.sample_rate_hz
         stretches, labels = stretches_of(fold, arguments.classes, rate, seed)
         timeline = list(classifier.stream(stretches, rate, hop=classifier.smoother().hop, split_at_silence=True))
+        silent_seconds = sum(row.end - row.start for row in timeline if row.reason == "silent")
+        sound_seconds = STRETCHES * STRETCH_SECONDS - silent_seconds
         for smoothing in arguments.smoothing:
             smoother = classifier.smoother(smoothing=smoothing)
             found = list(smoother.segments(timeline))
             counts = runs_of_one_label(timeline), len(found), runs_of_one_label(found)
-            rows.append((smoother.smoothing, fold.name, *counts, 100 * share_right(found, labels)))
-    table = pd.DataFrame(rows, columns=["smoothing", "fold", "unsmoothed", "segments", "joined over gaps", "% right"])
+            percent_right = 100 * seconds_right(found, labels) / sound_seconds
+            rows.append((smoother.smoothing, fold.name, silent_seconds, *counts, percent_right))
+    columns = ["smoothing", "fold", "silent seconds", "unsmoothed", "segments", "joined over gaps", "% right"]
+    table = pd.DataFrame(rows, columns=columns)
     print(table.sort_values(["smoothing", "fold"]).round(1).to_string(index=False))
     print(table.groupby("smoothing").mean(numeric_only=True).round(1).to_string())
 
