@@ -24,6 +24,7 @@ from asc_keras.config import Experiment
 from asc_keras.deploy import micro
 from asc_keras.deploy.micro.planning import check_timing
 from asc_keras.deploy.micro.simulation import Simulation
+from asc_keras.evaluation import score
 from asc_keras.features.windows import Frames, looped
 from asc_keras.runtime import Classifier, ModelCard
 from asc_keras.store import ClipSet
@@ -229,5 +230,4 @@ def _predict_on_stream(plan: micro.Plan, clips: ClipSet) -> np.ndarray:
 
 
 def _accuracy(probabilities: np.ndarray, clips: ClipSet, card: ModelCard) -> float:
-    predicted = np.array(card.labels)[probabilities.argmax(axis=1)]
-    return float(np.mean(predicted == clips.table.label.to_numpy()))
+    return score(clips.table.label, probabilities, card.labels)["accuracy"]
