@@ -4,7 +4,7 @@ import base64
 import io
 import math
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -81,7 +81,7 @@ def _for_each_recording(
     rows_by_file = clips.groupby("filename").indices
     sounds: list[Sound | None] = [None] * len(clips)
 
-    def fill_in(filename: object) -> None:
+    def fill_in(filename: Hashable) -> None:
         rows = np.asarray(rows_by_file[filename]).tolist()
         with suppress(InputError, OSError):  # The page says that such a clip cannot be played.
             for row, sound in zip(rows, sounds_of(Path(str(filename)), [spans[row] for row in rows]), strict=True):

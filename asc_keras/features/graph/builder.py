@@ -13,6 +13,7 @@ from ai_edge_litert import schema_py_generated as schema
 from numpy.typing import ArrayLike
 
 from asc_keras.tflite import Graph, Operator, Tensor
+from asc_keras.tflite.building import index_constant
 
 Operand = Tensor | ArrayLike
 
@@ -62,7 +63,7 @@ class GraphBuilder:
     def sum(self, x: Tensor, axis: int) -> Tensor:
         """Add up the values along one axis, which the result does not have."""
         shape = x.shape[:axis] + x.shape[axis + 1 :]
-        return self._add("SUM", [x, _integers([axis])], shape, schema.ReducerOptionsT())
+        return self._add("SUM", [x, index_constant([axis])], shape, schema.ReducerOptionsT())
 
     def reshape(self, x: Tensor, *shape: int) -> Tensor:
         """Give the values another shape, in which one size may be -1."""
@@ -72,11 +73,11 @@ class GraphBuilder:
             return x
         if x.values is not None:
             return self.constant(x.values.reshape(shape))
-        return self._add("RESHAPE", [x, _integers(shape)], shape)
+        return self._add("RESHAPE", [x, index_constant(shape)], shape)
 
     def transpose(self, x: Tensor, *axes: int) -> Tensor:
         """Put the axes in the given order."""
-        return self._add("TRANSPOSE", [x, _integers(axes)], tuple(x.shape[axis] for axis in axes))
+        return self._add("TRANSPOSE", [x, index_constant(axes)], tuple(x.shape[axis] for axis in axes))
 
     def slice(self, x: Tensor, *spans: tuple[int, int]) -> Tensor:
         """Cut the first axes, each from a start up to a stop. The other axes stay whole."""
@@ -85,13 +86,13 @@ class GraphBuilder:
         shape = tuple(stop - start for start, stop in all_spans)
         if shape == x.shape:
             return x
-        return self._add("SLICE", [x, _integers(starts), _integers(shape)], shape)
+        return self._add("SLICE", [x, index_constant(starts), index_constant(shape)], shape)
 
     def pad(self, x: Tensor, before: int, after: int) -> Tensor:
         """Put zeros before and after a vector."""
         if before == after == 0:
             return x
-        return self._add("PAD", [x, _integers([[before, after]])], (before + x.shape[0] + after,))
+        return self._add("PAD", [x, index_constant([[before, after]])], (before + x.shape[0] + after,))
 
     def concatenate(self, parts: Sequence[Tensor], axis: int = 0) -> Tensor:
         """Join any number of tensors along one axis."""
@@ -115,9 +116,4 @@ def _as_tensor(operand: Operand) -> Tensor:
     if isinstance(operand, Tensor):
         return operand
     values = np.array(operand, np.float32, order="C", ndmin=1)
-    return Tensor(values.shape, values.dtype, values)
-
-
-def _integers(numbers: ArrayLike) -> Tensor:
-    values = np.array(numbers, np.int32)
     return Tensor(values.shape, values.dtype, values)
