@@ -26,7 +26,7 @@ class Answers(NamedTuple):
     """What a classifier says about some clips.
 
     Attributes:
-        probabilities: Float `(clips, classes)`, the mean over each clip's windows.
+        probabilities: Float `(clips, classes)`, as `predict` gives them.
         votes: Int `(clips, classes)`, the number of a clip's windows in which each class is the likeliest.
     """
 
@@ -36,11 +36,12 @@ class Answers(NamedTuple):
 
 def answer_clips(classifier: Classifier, clips: ClipSet) -> Answers:
     """Run the classifier on each window of each clip, from the stored features unless it takes a waveform."""
-    card = classifier.card
+    card, network = classifier.card, classifier.network
 
     def answer(windows: Iterable[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-        by_window = np.array([classifier.network.mean_outputs([window]).probabilities for window in windows])
-        return by_window.mean(axis=0), np.bincount(by_window.argmax(axis=1), minlength=len(card.labels))
+        results = [network.forward(window) for window in windows]
+        likeliest = [network.mean_of([result]).probabilities.argmax() for result in results]
+        return network.mean_of(results).probabilities, np.bincount(likeliest, minlength=len(card.labels))
 
     if card.input == "waveform":
         outcomes = map_on_all_cores("scoring", lambda row: answer(card.inputs(clips.samples(row))), range(len(clips)))

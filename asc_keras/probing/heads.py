@@ -7,7 +7,7 @@ import numpy as np
 import scipy.linalg
 import scipy.special
 
-from asc_keras.probing.temperature import fit_temperature
+from asc_keras.probing.temperature import fit_sharpening, fit_temperature
 
 _RIDGE_PENALTY = 0.3  # As a share of an example's mean squared length.
 _TARGET_GAP = 10.0  # Between the right class and the others, so that the fitted values are about the size of logits.
@@ -48,30 +48,35 @@ class Head:
         kernel: `(features, classes)`, which gives calibrated logits.
         held_out_loss: The log loss on groups that it was not fitted to, or NaN if no class has two groups.
         held_out_accuracy: The accuracy on those groups, or NaN.
+        sharpening: For the mean of a clip's windows; see `sharpened`.
     """
 
     kernel: np.ndarray
     held_out_loss: float
     held_out_accuracy: float
+    sharpening: float
 
 
-def fit_head(features: np.ndarray, classes: np.ndarray, groups: np.ndarray) -> Head:
+def fit_head(features: np.ndarray, classes: np.ndarray, groups: np.ndarray, clips: np.ndarray) -> Head:
     """Fit a head to all examples. Its temperature and its scores come from cross-validation over whole groups.
 
     Args:
         features: Standardised, `(examples, features)`.
         classes: Each example's class number. Every class has an example.
         groups: Examples with the same number are never parted.
+        clips: Examples with the same number are windows of one clip.
     """
     logits, is_scored = held_out_logits(features, classes, groups)
     kernel = ridge_kernel(features, classes, class_count=logits.shape[1])
     if not is_scored.any():
-        return Head(kernel, np.nan, np.nan)
+        return Head(kernel, np.nan, np.nan, sharpening=0.0)
     logits, classes = logits[is_scored], classes[is_scored]
     temperature = fit_temperature(logits, classes)
     log_probabilities = scipy.special.log_softmax(logits / temperature, axis=1)
     loss = -log_probabilities[np.arange(len(classes)), classes].mean()
-    return Head(kernel / temperature, float(loss), float(np.mean(logits.argmax(axis=1) == classes)))
+    accuracy = np.mean(logits.argmax(axis=1) == classes)
+    sharpening = fit_sharpening(logits / temperature, classes, clips[is_scored])
+    return Head(kernel / temperature, float(loss), float(accuracy), sharpening)
 
 
 def held_out_logits(

@@ -32,6 +32,8 @@ class ModelCard:
         bandwidth_hz: How far up the sound of a typical training clip reached, if that is known.
         familiarity_threshold: Set if the network has a second output, familiarity. A sound that scores below it is
             unlike the training clips.
+        sharpening: How much surer the answer for several windows is than the mean of their probabilities. For `n`
+            windows, the mean is raised to the power `1 + sharpening * (1 - 1 / n)` and made to sum to 1.
         may_share_work: Whether overlapping windows may share their work. It is False only for a card that was read
             from a file of version 0.1, whose timelines keep their exact values.
 
@@ -49,6 +51,7 @@ class ModelCard:
     run_id: str | None = None
     bandwidth_hz: float | None = None
     familiarity_threshold: float | None = None
+    sharpening: float = 0.0
     may_share_work: bool = field(default=True, compare=False)
 
     @cached_property
@@ -144,6 +147,8 @@ class ModelCard:
             values["hz"] = round(self.bandwidth_hz)
         if self.familiarity_threshold is not None:
             values["known"] = float(self.familiarity_threshold)
+        if self.sharpening:
+            values["sharp"] = float(self.sharpening)
         return json.dumps(values, separators=(",", ":")).encode()
 
     @classmethod
@@ -163,6 +168,7 @@ class ModelCard:
                 run_id=values.get("run"),
                 bandwidth_hz=values.get("hz"),
                 familiarity_threshold=values.get("known"),
+                sharpening=values.get("sharp", 0.0),
                 may_share_work=bool(values.get("share")),
             )
         except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError):

@@ -14,6 +14,7 @@ from asc_keras import streaming, tflite
 from asc_keras.common.errors import InputError, error_context
 from asc_keras.common.files import PathLike
 from asc_keras.common.parallel import stop_if_cancelled
+from asc_keras.probing.sharpening import sharpened
 from asc_keras.runtime.card import ENTRY, ModelCard
 
 _FILE_IN_RUN_FOLDER = "model.tflite"
@@ -107,7 +108,7 @@ class Network:
         return self.mean_of(map(self.forward, inputs))
 
     def mean_of(self, results: Iterable[np.ndarray | Sequence[ArrayLike]]) -> Outputs:
-        """Average what `forward` gave for each of one recording's inputs."""
+        """Average what `forward` gave for each of one recording's inputs, with the card's sharpening."""
         has_familiarity = self.card.familiarity_threshold is not None
         probability_sums = np.zeros(len(self.card.labels))
         familiarity_sum = 0.0
@@ -121,7 +122,8 @@ class Network:
                     raise InputError("the model has a familiarity threshold but no such output; export it again")
                 familiarity_sum += np.asarray(outputs[1]).item()
             count += 1
-        return Outputs(probability_sums / count, familiarity_sum / count if has_familiarity else None)
+        probabilities = sharpened(probability_sums / count, count, self.card.sharpening)
+        return Outputs(probabilities, familiarity_sum / count if has_familiarity else None)
 
 
 def exported_file_in(folder: Path) -> Path:

@@ -9,7 +9,9 @@ from asc_keras import datasets, training
 from asc_keras.common.errors import InputError
 from asc_keras.features import LogMel
 from asc_keras.pipeline import TrainingBatches
-from asc_keras.probing.temperature import fit_temperature
+from asc_keras.probing.sharpening import sharpened
+from asc_keras.probing.temperature import fit_sharpening, fit_temperature
+from asc_keras.runtime import ModelCard, Network
 from asc_keras.training.calibration.outputs import ClassMeans, calibrated_outputs, head_of
 
 
@@ -39,6 +41,37 @@ def test_three_right_answers_do_not_make_a_model_certain():
     logits = np.tile([1.0, 0.0], (3, 1))
     confidence = scipy.special.softmax(logits[0] / fit_temperature(logits, np.zeros(3, int)))[0]
     assert 0.73 < confidence < 0.9
+
+
+def simulated_windows(rng, clips, windows):
+    """Return calibrated logits of windows that err independently, with each window's class and clip."""
+    clip_of_window = np.arange(clips).repeat(windows)
+    classes = clip_of_window % 4
+    return np.eye(4)[classes] + rng.standard_normal((len(classes), 4)), classes, clip_of_window
+
+
+def test_sharpening_brings_the_confidence_of_whole_clips_near_their_accuracy():
+    rng = np.random.default_rng(0)
+    sharpening = fit_sharpening(*simulated_windows(rng, clips=1000, windows=3))
+    logits, classes, _ = simulated_windows(rng, clips=4000, windows=3)
+    means = scipy.special.softmax(logits, axis=1).reshape(-1, 3, 4).mean(axis=1)
+    answers = sharpened(means, 3, sharpening)
+    accuracy = np.mean(means.argmax(axis=1) == classes[::3])
+    assert means.max(axis=1).mean() < accuracy - 0.2
+    assert answers.max(axis=1).mean() == pytest.approx(accuracy, abs=0.03)
+    np.testing.assert_array_equal(answers.argsort(axis=1), means.argsort(axis=1))
+
+
+def test_clips_of_one_window_are_not_sharpened():
+    assert fit_sharpening(*simulated_windows(np.random.default_rng(0), clips=100, windows=1)) == 0
+    assert sharpened(np.array([0.7, 0.3]), 1, 2.0).tolist() == [0.7, 0.3]
+
+
+def test_a_card_keeps_its_sharpening_and_a_network_applies_it():
+    card = ModelCard(("bus", "park"), LogMel(), seconds=1, sharpening=2.0)
+    network = Network(lambda window: window, ModelCard.from_bytes(card.to_bytes()))
+    answer = network.mean_outputs([np.array([1.0, 0.0]), np.array([0.5, 0.5])])
+    assert answer.probabilities == pytest.approx([0.9, 0.1])  # The squares of 0.75 and 0.25, made to sum to 1.
 
 
 def test_the_outputs_are_the_tempered_softmax_and_the_margin_times_the_nearest_cosine():
@@ -94,12 +127,24 @@ def test_a_run_that_resumes_in_the_second_cycle_keeps_its_calibration(batches, t
             build, training.cross_entropy, keras.optimizers.Adam, rate, 4, hooks=[hook, *callbacks]
         )
         model = training.train(recipe, batches, tmp_path / folder, training.Hardware.choose(precision="float32")).model
-        return hook.temperature, hook.familiarity_threshold, [weights.tolist() for weights in model.get_weights()]
+        weights = [values.tolist() for values in model.get_weights()]
+        return hook.temperature, hook.sharpening, hook.familiarity_threshold, weights
 
     with pytest.raises(KeyboardInterrupt):
         train("broken", Interruption())
     unbroken = train("unbroken")
     assert unbroken[0] != 1 and train("broken") == unbroken
+
+
+def test_a_run_ships_its_sharpening_and_scores_as_it_predicts(tones, quick_yaml, tmp_path, monkeypatch):
+    # The windows of a steady tone agree, and would ask for none.
+    monkeypatch.setattr("asc_keras.training.calibration.hook.fit_sharpening", lambda *_: 1.5)
+    overrides = {"model": "compact_cnn", "model.filters": [4], "training.calibrate": True, "clip_seconds": 0.25}
+    run = asc_keras.run(quick_yaml, data=tones, out=tmp_path, overrides=overrides | {"training.epochs": 2})
+    classifier, clips = asc_keras.Classifier(run), run.clips("test")
+    assert classifier.card.sharpening == run.read_history().sharpening.max() == 1.5
+    right = [classifier.predict(clip.filename).probabilities[clip.label] for clip in clips.itertuples()]
+    assert run.scores["log_loss"] == pytest.approx(-np.log(right).mean(), abs=0.01)
 
 
 def test_a_run_is_calibrated_as_the_callers_own_hooks_would_ship_it(tones, quick_yaml, tmp_path):

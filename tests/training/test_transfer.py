@@ -50,20 +50,20 @@ def test_a_ridge_layer_takes_features_of_any_scale_and_offset():
 def test_a_head_that_only_recognises_groups_scores_no_better_than_chance():
     groups = np.repeat(np.arange(60), 4)
     features = np.random.default_rng(0).standard_normal((60, 200), np.float32)[groups]
-    assert fit_head(features, groups % 3, groups).held_out_accuracy < 0.5
-    assert fit_head(features, groups % 3, np.arange(240)).held_out_accuracy == 1
+    assert fit_head(features, groups % 3, groups, groups).held_out_accuracy < 0.5
+    assert fit_head(features, groups % 3, np.arange(240), np.arange(240)).held_out_accuracy == 1
 
 
 def test_a_class_twenty_times_as_large_as_the_others_is_still_recognised():
     rng, classes = np.random.default_rng(0), np.repeat([0, 1, 2], [400, 20, 20])
     features = (rng.standard_normal((440, 30)) + 5 * np.eye(30)[classes]).astype(np.float32)
     standardized = Standardizer.of(features, classes)(features)
-    head = fit_head(standardized, classes, np.arange(440) // 4)
+    head = fit_head(standardized, classes, np.arange(440) // 4, np.arange(440))
     assert head.held_out_accuracy > 0.95 and np.mean((standardized @ head.kernel).argmax(axis=1) == classes) > 0.95
 
 
 def test_a_head_with_one_group_a_class_has_no_score():
-    head = fit_head(np.eye(3, dtype=np.float32), np.arange(3), np.arange(3))
+    head = fit_head(np.eye(3, dtype=np.float32), np.arange(3), np.arange(3), np.arange(3))
     assert np.isnan(head.held_out_loss) and head.kernel.argmax(axis=1).tolist() == [0, 1, 2]
 
 

@@ -21,13 +21,13 @@ Alteration = Callable[[int, np.ndarray], list[np.ndarray]]
 
 
 def accuracy(study: Study, tasks: list[str]) -> Rows:
-    """Yield the accuracy, and the confidence and log loss with and without the calibration's temperature."""
+    """Yield the accuracy, and the confidence and log loss with and without calibration."""
     yield ["", "By fold", "All", "Unsearched folds", "Confidence", "Log loss", "Uncalibrated", "Largest file"]
     for task in tasks:
         runs = study.runs(task)
         answers = pd.concat([_stored_answers(run) for run in runs.values()])
         unsearched = answers[~answers.fold.astype(int).isin(SEARCH_FOLDS)]
-        uncalibrated = pd.concat([_stored_answers(run, _temperature(run)) for run in runs.values()])
+        uncalibrated = pd.concat([_uncalibrated_answers(run) for run in runs.values()])
         yield [
             task,
             ", ".join(f"{100 * run.scores['accuracy']:.1f}" for run in runs.values()),
@@ -100,19 +100,30 @@ def _altered_answers(run: Run, alter: Alteration) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def _stored_answers(run: Run, sharpness: float = 1.0) -> pd.DataFrame:
-    """Return the test clips with a column of probabilities for each class. The logits are multiplied by `sharpness`."""
+def _stored_answers(run: Run) -> pd.DataFrame:
+    """Return the test clips with a column of probabilities for each class."""
     clips = run.clips("test").reset_index(drop=True)
     logits = evaluation.read_logits(run.predictions, clips)
-    clips[list(logits)] = scipy.special.softmax(sharpness * logits.to_numpy(), axis=1)
+    clips[list(logits)] = scipy.special.softmax(logits.to_numpy(), axis=1)
     if not clips.fold.any():  # ESC-10's file names begin with their fold.
         clips["fold"] = [Path(name).name.partition("-")[0] for name in clips.filename]
     return clips
 
 
-def _temperature(run: Run) -> float:
-    history = run.read_history()
-    return float(history.temperature.max()) if "temperature" in history else 1.0
+def _uncalibrated_answers(run: Run) -> pd.DataFrame:
+    """Return what `_stored_answers` does, as the plain mean of windows whose temperature is undone."""
+    history, network = run.read_history(), Classifier(run).network
+    temperature = history.temperature.max() if "temperature" in history else 1.0
+
+    def answer(frames: np.ndarray) -> np.ndarray:
+        windows = network.card.inputs_of_frames(frames)
+        raised = np.array([network.mean_outputs([window]).probabilities for window in windows]) ** temperature
+        return np.mean(raised / raised.sum(axis=1, keepdims=True), axis=0)
+
+    answers = _stored_answers(run)
+    clips = ClipSet(answers[["filename"]], network.card.front_end, network.card.seconds)
+    answers[list(network.card.labels)] = [answer(frames) for frames in clips.features]
+    return answers
 
 
 def _scores(answers: pd.DataFrame) -> evaluation.Scores:

@@ -13,7 +13,7 @@ from asc_keras.common.messages import logger
 from asc_keras.overlap import groups_of
 from asc_keras.pipeline import TrainingBatches
 from asc_keras.pipeline.plain_windows import PlainWindows
-from asc_keras.probing.temperature import fit_temperature
+from asc_keras.probing.temperature import fit_sharpening, fit_temperature
 from asc_keras.runtime import ModelCard
 from asc_keras.training.calibration.outputs import ClassMeans, PooledFeatures, calibrated_outputs, head_of
 from asc_keras.training.hardware import dtype_policy
@@ -26,15 +26,14 @@ _FIRST_CYCLE_SHARE = 0.65  # Of the epochs.
 _SECOND_CYCLE_RATE = 0.5  # As a share of the first cycle's.
 _UNFAMILIAR_SHARE = 0.1  # So many of the held-back clips lie under the threshold.
 _WINDOWS_FOR_A_CLASS_MEAN = 16
-_WINDOWS_IN_AN_ANSWER = 3  # A long recording counts as many answers, and not as one.
 
 
 class Calibration(Hook):
     """Make the confidence match the accuracy, and add the familiarity as the model's second output.
 
     Training runs in two cycles. The first holds back a fifth of the training clips, in whole groups. They then set
-    the temperature and the threshold of familiarity. The second cycle trains on all clips, so none is given up.
-    Give the recipe the rate that `in_two_cycles` returns.
+    the temperature, the sharpening and the threshold of familiarity. The second cycle trains on all clips, so none is
+    given up. Give the recipe the rate that `in_two_cycles` returns.
 
     Args:
         build: Returns a new model, as the recipe's `build` does. It must end in `Dense(classes, "softmax")`.
@@ -45,7 +44,8 @@ class Calibration(Hook):
         other_hooks: The recipe's other hooks. The model is measured as their `adjust_copy` would ship it.
 
     Attributes:
-        temperature: The number by which the logits are divided.
+        temperature: The number by which the logits are divided. It suits single windows.
+        sharpening: As in `ModelCard`. It is None until it has been measured.
         familiarity_threshold: Nine in ten held-back windows lie above it. It is None until it has been measured.
     """
 
@@ -63,6 +63,7 @@ class Calibration(Hook):
     ) -> None:
         super().__init__()
         self.temperature = 1.0
+        self.sharpening: float | None = None
         self.familiarity_threshold: float | None = None
         self._build = build
         self._batches = batches
@@ -99,21 +100,23 @@ class Calibration(Hook):
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
         if epoch + 1 != self._first_cycle_epochs:
             return
-        if "temperature" not in logs:  # A resumed run finds both figures in its history.
-            logs["temperature"], logs["familiarity_threshold"] = self._measure(self._copy_as_shipped())
+        if "temperature" not in logs:  # A resumed run finds these figures in its history.
+            logs.update(self._measure(self._copy_as_shipped()))
         self.temperature = logs["temperature"]
+        self.sharpening = logs["sharpening"]
         self.familiarity_threshold = logs["familiarity_threshold"]
 
     def finish_model(self, model: keras.Model, batches: TrainingBatches) -> keras.Model:
         pool = PooledFeatures(model)
-        if self.familiarity_threshold is None:  # There was no first cycle, so only the class means lack the clips.
-            _, self.familiarity_threshold = self._measure(model, pool, temperature=1.0)
         head = head_of(model)
+        if self.familiarity_threshold is None:  # There was no first cycle, so only the class means lack the clips.
+            self.familiarity_threshold = self._threshold(head, pool, pool(self._held_windows()), temperature=1.0)
         outputs = calibrated_outputs(head.input, head, self.temperature, self._class_means(head, pool))
         return keras.Model(model.inputs[0], outputs, name=model.name)
 
     def finish_card(self, card: ModelCard) -> ModelCard:
-        return replace(card, familiarity_threshold=self.familiarity_threshold)
+        sharpening = card.sharpening if self.sharpening is None else self.sharpening
+        return replace(card, familiarity_threshold=self.familiarity_threshold, sharpening=sharpening)
 
     def _copy_as_shipped(self) -> keras.Model:
         with dtype_policy("float32"):
@@ -122,24 +125,31 @@ class Calibration(Hook):
         adjust_for_shipping(StatisticsSettler(copy), self._other_hooks, self._batches)
         return copy
 
-    def _measure(
-        self, model: keras.Model, pool: PooledFeatures | None = None, temperature: float | None = None
-    ) -> tuple[float, float]:
-        """Return the temperature, unless it is given, and the threshold, from the held-back clips."""
-        head, pool = head_of(model), pool or PooledFeatures(model)
-        held = PlainWindows(self._batches, _MOST_HELD_CLIPS, self._is_held if self._is_held.any() else None)
-        pooled = pool(held)
-        if temperature is None:
-            kernel, bias = head.get_weights()
-            turns = pd.Series(held.clips).groupby(held.clips).cumcount().to_numpy()
-            answers = held.clips * len(held) + turns // _WINDOWS_IN_AN_ANSWER
-            temperature = fit_temperature(pooled @ kernel + bias, held.classes, answers)
+    def _held_windows(self) -> PlainWindows:
+        return PlainWindows(self._batches, _MOST_HELD_CLIPS, self._is_held if self._is_held.any() else None)
 
+    def _measure(self, model: keras.Model) -> dict[str, float]:
+        """Return what the held-back clips tell, by the names of the history's columns."""
+        head, pool, held = head_of(model), PooledFeatures(model), self._held_windows()
+        pooled = pool(held)
+        kernel, bias = head.get_weights()
+        logits = pooled @ kernel + bias
+        temperature = fit_temperature(logits, held.classes)
+        return {
+            "temperature": temperature,
+            "sharpening": fit_sharpening(logits / temperature, held.classes, held.clips),
+            "familiarity_threshold": self._threshold(head, pool, pooled, temperature),
+        }
+
+    def _threshold(
+        self, head: keras.layers.Dense, pool: PooledFeatures, pooled: np.ndarray, temperature: float
+    ) -> float:
+        """Return the threshold of familiarity, given what `pool` gave for the held-back windows."""
         class_means = self._class_means(head, pool, ~self._is_held)
         _, familiarity = calibrated_outputs(pooled, head, temperature, class_means)
         # This method leaves the wanted share of new clips under the threshold, also when there are few to go by.
         threshold = np.quantile(ops.convert_to_numpy(familiarity), _UNFAMILIAR_SHARE, method="weibull")
-        return temperature, round(float(threshold), 4)
+        return round(float(threshold), 4)
 
     def _class_means(
         self, head: keras.layers.Dense, pool: PooledFeatures, mask: np.ndarray | None = None

@@ -54,9 +54,8 @@ class TaughtByYamnet(YamnetHook):
         self._teacher = Teacher(np.array([embedding for _, embedding in heard]), self._windows)
 
         lower = np.array([_band_profile(decoded(codes)) for codes in self._codes])
-        rival = fit_head(
-            Standardizer.of(lower, self._windows.classes)(lower), self._windows.classes, self._windows.groups
-        )
+        standardized = Standardizer.of(lower, self._windows.classes)(lower)
+        rival = fit_head(standardized, self._windows.classes, self._windows.groups, self._windows.clips)
         head = self._teacher.head
         if np.isnan(head.held_out_loss):
             logger.info("teacher: no class has two separate recordings to test YAMNet on, so it is trusted")

@@ -26,7 +26,8 @@ class Teacher:
 
     def __init__(self, embeddings: np.ndarray, windows: PlainWindows) -> None:
         self.standardizer = Standardizer.of(embeddings, windows.classes)
-        self.head = fit_head(self.standardizer.unit_vectors(embeddings), windows.classes, windows.groups)
+        unit_vectors = self.standardizer.unit_vectors(embeddings)
+        self.head = fit_head(unit_vectors, windows.classes, windows.groups, windows.clips)
 
     def answer(self, embeddings: np.ndarray, temperature: float) -> tuple[np.ndarray, np.ndarray]:
         """Return the probabilities `(examples, classes)` at a temperature, and the unit vectors that they come from."""

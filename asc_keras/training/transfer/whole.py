@@ -1,5 +1,7 @@
 """The hook of the `yamnet` experiment."""
 
+from dataclasses import replace
+
 import keras
 import numpy as np
 
@@ -7,6 +9,7 @@ from asc_keras.common.messages import logger
 from asc_keras.models import yamnet
 from asc_keras.pipeline import TrainingBatches
 from asc_keras.pipeline.plain_windows import PlainWindows
+from asc_keras.runtime import ModelCard
 from asc_keras.training.transfer.base import YamnetHook
 from asc_keras.training.transfer.teacher import Teacher, listen_to
 from asc_keras.weights import yamnet_layers
@@ -20,6 +23,8 @@ class FittedYamnetHead(YamnetHook):
     The head is calibrated by cross-validation, so the model needs no epoch of training.
     """
 
+    _sharpening = 0.0
+
     def initialize_weights(self, model: keras.Model, batches: TrainingBatches) -> None:
         if self._is_trained:
             return
@@ -31,3 +36,9 @@ class FittedYamnetHead(YamnetHook):
         yamnet.assign(model, {name: published[name] for name in yamnet_layers.layer_names()})
         model.get_layer("standardized").set_weights(teacher.standardizer.layer_weights())
         model.get_layer("probabilities").set_weights([teacher.head.kernel, np.zeros(len(batches.labels))])
+        self._sharpening = teacher.head.sharpening
+
+    def finish_card(self, card: ModelCard) -> ModelCard:
+        if self.params["epochs"]:  # Training has changed the head that the figure belongs to.
+            return card
+        return replace(card, sharpening=self._sharpening)
