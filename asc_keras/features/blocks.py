@@ -47,9 +47,7 @@ def framed(blocks: Iterable[np.ndarray], length: int, hop: int, *, with_rest: bo
         held = _appended(held, block[gap:])
         gap = max(gap - len(block), 0)
         if len(held) >= length:
-            (step,) = held.strides
-            shape = ((len(held) - length) // hop + 1, length)
-            frames = np.lib.stride_tricks.as_strided(held, shape, (hop * step, step), writeable=False)
+            frames = _overlapping_frames(held, length, hop)
             yield frames
             next_start = len(frames) * hop
             last_end = next_start - hop + length
@@ -66,6 +64,13 @@ def joined(runs: Iterable[np.ndarray], bands: int) -> np.ndarray:
     for run in runs:
         buffer += np.ascontiguousarray(run, np.float32).data
     return np.frombuffer(buffer, np.float32).reshape(-1, bands)
+
+
+def _overlapping_frames(samples: np.ndarray, length: int, hop: int) -> np.ndarray:
+    """Do what `sliding_window_view` does, without its overhead, which counts on a live stream."""
+    memory = np.ascontiguousarray(samples).data.toreadonly()
+    shape = ((len(samples) - length) // hop + 1, length)
+    return np.ndarray(shape, samples.dtype, memory, strides=(hop * samples.itemsize, samples.itemsize))
 
 
 def _with_margins(samples: np.ndarray, before: int, after: int, mode: Literal["reflect", "constant"]) -> np.ndarray:

@@ -179,7 +179,8 @@ class LogMel(FrontEnd):
                 yield ending[start - first :][:length]
 
     def extract(self, samples: np.ndarray) -> np.ndarray:
-        return joined(self._log_mel([samples]), self.bands)
+        runs = list(self._log_mel([samples]))
+        return runs[0] if len(runs) == 1 else joined(runs, self.bands)
 
     def extract_blocks(self, blocks: Iterable[np.ndarray]) -> np.ndarray:
         if self.has_own_extract:

@@ -34,10 +34,13 @@ def band_spectrum(frames: np.ndarray, window: np.ndarray, bank: csr_array, *, po
             windowed = frames[start : start + block] * window
             by_bin = scipy.fft.rfft(windowed.T, axis=0)  # The bank needs (bins, frames), so the FFT writes that.
             del windowed  # The next array can then take its memory, which is in the cache.
-            parts = by_bin.ravel().view(np.float32)  # Real and imaginary parts alternate in this view.
-            np.square(parts, out=parts)
-            spectrum = (parts[::2] + parts[1::2]).reshape(by_bin.shape)
-            if power == 1:
-                np.sqrt(spectrum, out=spectrum)
+            spectrum = np.abs(by_bin) if power == 1 else _squared_magnitudes(by_bin)
             bands[start : start + block] = (bank @ spectrum).T
     return bands
+
+
+def _squared_magnitudes(spectrum: np.ndarray) -> np.ndarray:
+    """This overwrites `spectrum`."""
+    parts = spectrum.ravel().view(np.float32)  # Real and imaginary parts alternate in this view.
+    np.square(parts, out=parts)
+    return (parts[::2] + parts[1::2]).reshape(spectrum.shape)

@@ -57,9 +57,13 @@ class Window:
     def is_quiet(self) -> bool:
         """Return whether the window's power, without any constant offset, is 70 dB or more below full scale."""
         most_energy = _QUIET_POWER * (self.end - self.start)
-        newest = self.pieces[-1][self.start - self.end :]
-        if _energy(newest) > most_energy:  # This usually spares a look at the whole window.
-            return False
+        samples_left = self.end - self.start
+        for piece in reversed(self.pieces):  # One loud piece spares a look at the whole window.
+            if _least_energy(piece[-samples_left:]) > most_energy:
+                return False
+            samples_left -= len(piece)
+            if samples_left <= 0:
+                break
         return _energy(self.samples_from(self.start)) <= most_energy
 
 
@@ -193,6 +197,13 @@ def _energy(samples: np.ndarray) -> float:
     """Return the sum of the squared distances from the mean."""
     centred = samples - samples.sum() / len(samples)
     return float(centred @ centred)
+
+
+def _least_energy(samples: np.ndarray) -> float:
+    """Return a lower limit of `_energy` that needs no mean, since two unlike samples cannot both lie near it."""
+    half = len(samples) // 2
+    differences = samples[:half] - samples[half : 2 * half]
+    return float(differences.dot(differences)) / 2
 
 
 class _Extractor:

@@ -6,7 +6,7 @@ import numpy as np
 
 from asc_keras.streaming.loading import LoadedStage, load
 from asc_keras.streaming.model import Pool, Rows, StreamedModel
-from asc_keras.streaming.queues import History, NewRows, Queue, filled
+from asc_keras.streaming.queues import History, NewRows, Queue, bytes_of
 from asc_keras.tflite.building import real_values
 from asc_keras.tflite.interpreter import InPlaceInterpreter
 
@@ -42,10 +42,15 @@ class Stream:
         self.frames = 0
         self._settled_frames = 0
         self._model = model
+        self._frame_bytes = model.features.row_bytes
         self._loaded = load(model, chunk_frames)
         self._stages = [_RunningStage(stage) for stage in self._loaded.stages]
         history_frames = max(history_frames or 0, model.window_frames)
         self._histories = {pool.source: History(pool.source, history_frames) for pool in model.pools}
+        self._pools = [
+            _RunningPool(pool, self._histories[pool.source], head_input.shape)
+            for pool, head_input in zip(model.pools, model.head.inputs, strict=True)
+        ]
 
     def push(self, features: np.ndarray, unsettled: int = 0) -> None:
         """Take in the next frames of the model's input.
@@ -54,13 +59,16 @@ class Stream:
             features: Float32 `(bands, frames, channels)`.
             unsettled: How many of the last frames may still change. The next push starts with those frames again.
         """
-        bands, count, channels = features.shape
-        frames = features.swapaxes(0, 1).reshape(count, bands * channels)
+        frames = np.ascontiguousarray(features.swapaxes(0, 1), np.float32)
+        count = len(frames)
+        if frames.nbytes != count * self._frame_bytes:
+            _, _, bands, channels = self._model.features.shape
+            raise ValueError(f"the features have the shape {features.shape}; use ({bands}, frames, {channels})")
         settled = count - unsettled
         self.frames = self._settled_frames + count
         self._settled_frames += settled
         interpreters = self._loaded.borrow()
-        news = {self._model.features: (frames, settled)}
+        news = {self._model.features: (bytes_of(frames), settled)}
         for stage, interpreter in zip(self._stages, interpreters, strict=True):
             stage.run(news, interpreter)
         for rows, history in self._histories.items():
@@ -76,65 +84,75 @@ class Stream:
         """
         if first_frame is None:
             first_frame = max(self.frames - self._model.window_frames, 0)
-        pooled = []
-        for pool, head_input in zip(self._model.pools, self._model.head.inputs, strict=True):
-            window = self._histories[pool.source].window(first_frame, pool.rows)
-            values = real_values(pool.source, _pooled(pool, window)).reshape(head_input.shape)
-            pooled.append(values * pool.rows if pool.kind == "sum" else values)
-        return self._loaded.head.run(pooled)
+        return self._loaded.head.run([pool.values(first_frame) for pool in self._pools])
 
 
-def _pooled(pool: Pool, window: np.ndarray) -> np.ndarray:
-    """Reduce `(rows, values)` to `(values,)`. A sum is given as a mean, since the window may lack a few rows."""
-    match pool.kind:
-        case "mean" | "sum":
-            return np.einsum("ij->j", window, dtype=np.float32) / len(window)  # It is quicker than a mean.
-        case "max":
-            return window.max(axis=0)
-        case "min":
-            return window.min(axis=0)
-        case "first":
-            return window[0]
-        case "last":
-            return window[-1]
+class _RunningPool:
+    def __init__(self, pool: Pool, history: History, shape: tuple[int, ...]) -> None:
+        self._pool = pool
+        self._history = history
+        self._shape = shape
+        self._ones = np.ones(pool.rows, np.float32)
+
+    def values(self, first_frame: int) -> np.ndarray:
+        """Return the head's input for the window that starts at this frame."""
+        window = self._history.window(first_frame, self._pool.rows)
+        values = real_values(self._pool.source, self._reduced(window)).reshape(self._shape)
+        return values * self._pool.rows if self._pool.kind == "sum" else values
+
+    def _reduced(self, window: np.ndarray) -> np.ndarray:
+        """Reduce `(rows, values)` to `(values,)`. A sum is given as a mean, since the window may lack a few rows."""
+        match self._pool.kind:
+            case "mean" | "sum":
+                return self._ones[: len(window)].dot(window) / len(window)  # A product is the quickest sum.
+            case "max":
+                return np.maximum.reduce(window)
+            case "min":
+                return np.minimum.reduce(window)
+            case "first":
+                return window[0]
+            case "last":
+                return window[-1]
 
 
 class _RunningStage:
     def __init__(self, loaded: LoadedStage) -> None:
-        self._outputs = loaded.stage.outputs
+        self._outputs = [(rows, rows.row_bytes) for rows in loaded.stage.outputs]
         self._rows_per_call = loaded.rows
-        self._queues = [Queue(tap, loaded.rows) for tap in loaded.stage.inputs]
+        self._queues = [Queue(tap) for tap in loaded.stage.inputs]
 
     def run(self, news: dict[Rows, NewRows], interpreter: InPlaceInterpreter) -> None:
         """Read the new rows of the stage's inputs from `news`, and add those of its outputs to it."""
-        settled = total = sys.maxsize
-        for queue in self._queues:
-            settled_by_queue, total_by_queue = queue.add(*news[queue.tap.source])
-            settled = min(settled, settled_by_queue, total_by_queue)
-            total = min(total, total_by_queue)
-        settled = max(settled, 0)
-        if 0 < total <= self._rows_per_call:
-            outputs = self._call(interpreter, 0, total)
+        settled, total = self._take_in(news)
+        if 0 < total <= self._rows_per_call:  # The rows stay where they are, so the next stage copies them only once.
+            self._call(interpreter, 0)
+            for position, (rows, row_bytes) in enumerate(self._outputs):
+                news[rows] = bytes_of(interpreter.outputs[position]())[: total * row_bytes], settled
         else:
-            outputs = self._joined_calls(interpreter, max(total, 0))
-        for rows, values in zip(self._outputs, outputs, strict=True):
-            news[rows] = values, settled
+            for rows, values in self._joined_calls(interpreter, total).items():
+                news[rows] = memoryview(values), settled
         for queue in self._queues:
             queue.drop(settled)
 
-    def _call(self, interpreter: InPlaceInterpreter, first_row: int, count: int) -> list[np.ndarray]:
-        """Compute so many rows. They lie in the interpreter's buffers, so that the next stage copies them only once."""
-        for queue, get_buffer in zip(self._queues, interpreter.inputs, strict=True):
-            queue.write_to(get_buffer(), first_row)
-        interpreter.invoke()
-        return [get_buffer().reshape(self._rows_per_call, -1)[:count] for get_buffer in interpreter.outputs]
+    def _take_in(self, news: dict[Rows, NewRows]) -> tuple[int, int]:
+        """Return how many rows of output the new rows settle, and how many can be computed."""
+        settled = total = sys.maxsize
+        for queue in self._queues:
+            settled_by_queue, total_by_queue = queue.add(*news[queue.source])
+            settled = min(settled, settled_by_queue, total_by_queue)
+            total = min(total, total_by_queue)
+        return max(settled, 0), total
 
-    def _joined_calls(self, interpreter: InPlaceInterpreter, total: int) -> list[np.ndarray]:
-        outputs = [filled(rows, total) for rows in self._outputs]
+    def _call(self, interpreter: InPlaceInterpreter, first_row: int) -> None:
+        for position, queue in enumerate(self._queues):
+            queue.write_to(bytes_of(interpreter.inputs[position]()), first_row)
+        interpreter.invoke()
+
+    def _joined_calls(self, interpreter: InPlaceInterpreter, total: int) -> dict[Rows, bytearray]:
+        outputs = {rows: bytearray() for rows, _ in self._outputs}
         for first in range(0, total, self._rows_per_call):
             count = min(self._rows_per_call, total - first)
-            computed = self._call(interpreter, first, count)
-            for position, output in enumerate(outputs):
-                output[first : first + count] = computed[position]
-            del computed  # The next call needs the buffers.
+            self._call(interpreter, first)
+            for (rows, row_bytes), get_buffer in zip(self._outputs, interpreter.outputs, strict=True):
+                outputs[rows] += bytes_of(get_buffer())[: count * row_bytes]
         return outputs

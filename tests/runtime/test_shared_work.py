@@ -12,6 +12,7 @@ from asc_keras.export import to_tflite
 from asc_keras.features import LogMel
 from asc_keras.runtime import Network
 from asc_keras.runtime.card import ENTRY
+from asc_keras.runtime.shared_work import Window
 
 RATE = 8000
 FRONT_END = LogMel(sample_rate_hz=RATE, fft_samples=256, hop_samples=96, bands=12, scaling="fixed", pre_emphasis=0.5)
@@ -79,6 +80,21 @@ def test_silent_and_very_quiet_windows_are_exact_and_the_others_are_as_if_nothin
     np.testing.assert_array_equal(shared[is_quiet], exact[is_quiet])
     assert np.abs(unbroken[is_quiet] - exact[is_quiet]).max() > 1e-3
     np.testing.assert_allclose(shared[~is_quiet], unbroken[~is_quiet], atol=1e-5)
+
+
+@pytest.mark.parametrize("loud_piece", range(4))
+@pytest.mark.parametrize("offset", [0, 0.3])
+def test_a_window_is_quiet_by_the_variance_of_its_own_samples(loud_piece, offset):
+    """The window starts within the second piece, whose earlier samples must not count."""
+    answers = set()
+    for level in np.geomspace(1e-4, 1, 25):
+        pieces = np.full((4, 1001), offset, np.float32)
+        pieces[loud_piece, :700] += level * np.resize([1, -1, 0], 700)
+        for start in (1301, 1801):
+            is_quiet = Window(start, pieces.size, tuple(pieces)).is_quiet()
+            assert is_quiet == (pieces.ravel()[start:].var(dtype=float) <= 1e-7)
+            answers.add(is_quiet)
+    assert answers == ({True} if loud_piece == 0 else {True, False})
 
 
 def test_the_first_window_is_answered_when_it_is_full_and_as_predict_does(model):

@@ -104,6 +104,18 @@ def test_stages_of_one_row_need_no_more_than_their_capacity_and_make_the_same_ro
         np.testing.assert_allclose(rows, together, atol=1 if precision == "int8" else 1e-4)
 
 
+def test_a_stream_takes_any_floats_but_only_its_own_bands(exported):
+    model = streaming.convert(tflite.parse(exported("many_kinds", "float32")))
+    single, double = streaming.Stream(model, 7), streaming.Stream(model, 7)
+    features = noise(*SHAPE)
+    single.push(features)
+    double.push(features[:, :0])
+    double.push(features.astype(float))
+    np.testing.assert_array_equal(single.outputs(), double.outputs())
+    with pytest.raises(ValueError, match=r"use \(16, frames, 1\)"):
+        single.push(features.swapaxes(0, 1))
+
+
 def graph_of(function, tmp_path):
     return tflite.parse(to_tflite(model_of(function), tmp_path / "m.tflite", "float32").path.read_bytes())
 
