@@ -10,8 +10,10 @@ import pandas as pd
 
 from asc_keras import datasets
 from asc_keras.common.errors import InputError, abbreviate, argument, error_context
+from asc_keras.common.files import PathLike
 from asc_keras.common.messages import logger, warn
 from asc_keras.config import Experiment
+from asc_keras.config.loading import Overrides
 from asc_keras.features import FRONT_ENDS, FrontEnd
 from asc_keras.overlap import KnownClips, is_tied
 from asc_keras.runs import Lineage
@@ -28,6 +30,14 @@ def listing_once() -> Iterator[None]:
         yield
     finally:
         _listed.reset(token)
+
+
+def with_arguments(
+    overrides: Overrides | None, data: PathLike | None, fold: int | None = None, final: bool = False
+) -> dict[str, Any]:
+    """Return the overrides, with the arguments that stand for settings."""
+    arguments = {"data": data, "split.fold": fold, "split.final": True if final else None}
+    return {**(overrides or {}), **{key: value for key, value in arguments.items() if value is not None}}
 
 
 def front_end_of(settings: Experiment) -> FrontEnd:

@@ -1,9 +1,8 @@
-"""`run`, and the commands that do only its first steps."""
+"""`run`, which takes an experiment through its stages."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
-from asc_keras import datasets
 from asc_keras.artifacts.reporting import write_reports_with_sound
 from asc_keras.common.errors import InputError, argument
 from asc_keras.common.files import PathLike
@@ -15,9 +14,8 @@ from asc_keras.experiment.choosing import choose_experiment
 from asc_keras.experiment.final import final_of_scored_run
 from asc_keras.experiment.repeats import Repeats, run_repeats, run_sweep
 from asc_keras.experiment.repeats.threads import record_threads
-from asc_keras.runs import Lineage, Run
+from asc_keras.runs import Run
 from asc_keras.runs.summary import check_holds_no_repeats
-from asc_keras.store import ClipSet
 
 if TYPE_CHECKING:
     from keras.callbacks import Callback
@@ -74,7 +72,7 @@ def run(
     for name, count in (("seeds", seeds), ("jobs", jobs)):
         if count is not None and count < 1:
             raise InputError(f"{argument(name)} is {count}; use 1 or more")
-    given = _with_arguments(overrides, data, None if fold == "all" else fold, final)
+    given = clip_data.with_arguments(overrides, data, None if fold == "all" else fold, final)
     repeats = Repeats(_run_one, all_folds=fold == "all", seeds=seeds, jobs=jobs, callbacks=callbacks)
     with without_repeats(), clip_data.listing_once():
         added = final_of_scored_run(experiment, given, out, sweep=sweep, all_folds=repeats.all_folds, seeds=seeds)
@@ -91,71 +89,6 @@ def run(
         if with_sound:
             write_reports_with_sound(finished)
     return finished
-
-
-def extract_features(
-    experiment: PathLike | Experiment | None = None,
-    *,
-    data: PathLike | None = None,
-    shard: tuple[int, int] = (1, 1),
-    overrides: Overrides | None = None,
-) -> dict[str, Any]:
-    """Fill the store with the features of every clip of the data, ahead of a run.
-
-    Args:
-        experiment, data, overrides: As for `run`.
-        shard: `(i, n)` takes every n-th recording, for one of n hosts. They may count from 0 or from 1.
-
-    Returns:
-        The number of `clips`, how many were newly `extracted`, the `bytes` that they take, and their `folder`.
-    """
-    index, count = shard
-    if count < 1 or not 0 <= index <= count:
-        raise InputError(f"{argument('shard')} is {index}/{count}; use I/N, with I from 1 to N")
-    with without_repeats(), clip_data.listing_once():
-        settings = choose_experiment(experiment, _with_arguments(overrides, data)).settings
-        table, front_end = clip_data.load_data(settings)
-    recording_numbers = table.filename.factorize()[0]  # The stretches of a recording are decoded together.
-    shard_table = table[recording_numbers % count == index % count]
-    clips = ClipSet(shard_table, front_end, settings.clip_seconds, settings.max_clip_seconds)
-    return {
-        "clips": len(clips),
-        "extracted": clips.newly_extracted,
-        "bytes": clips.stored_bytes,
-        "folder": str(clips.folder),
-    }
-
-
-def inspect_data(
-    experiment: PathLike | Experiment | None = None,
-    *,
-    data: PathLike | None = None,
-    fold: int | None = None,
-    overrides: Overrides | None = None,
-) -> datasets.Survey:
-    """Show what `run` would find in the data, and how it would split it.
-
-    Args:
-        experiment, data, fold, overrides: As for `run`.
-
-    Returns:
-        Files and minutes by class and side, and anything in the data that could mislead a model or its score.
-    """
-    with without_repeats(), clip_data.listing_once():
-        settings = choose_experiment(experiment, _with_arguments(overrides, data, fold)).settings
-        table, front_end = clip_data.load_data(settings)
-    table = clip_data.clips_in_use(settings, table, front_end)
-    clips = ClipSet(table, front_end, settings.clip_seconds, settings.max_clip_seconds)
-    clips = clips.with_table(clip_data.split_clips(settings, clips, Lineage.of(settings)))
-    return clip_data.survey(clips, show_overlaps=True, match_sound=settings.split.match_sound)
-
-
-def _with_arguments(
-    overrides: Overrides | None, data: PathLike | None, fold: int | None = None, final: bool = False
-) -> dict[str, Any]:
-    """Return the overrides, with the arguments that stand for settings."""
-    arguments = {"data": data, "split.fold": fold, "split.final": True if final else None}
-    return {**(overrides or {}), **{key: value for key, value in arguments.items() if value is not None}}
 
 
 def _run_one(settings: Experiment, run: Run, *, recipe_name: str | None, callbacks: Sequence["Callback"]) -> None:

@@ -12,6 +12,7 @@ from asc_keras.common.memory import keep_small_blocks
 Window = Literal["hann", "hamming", "symmetric_hann"]
 
 _BLOCK_SAMPLES = 2**16  # Frames are transformed a block at a time, so that each block stays in the cache.
+_BUFFER_VALUES = 256
 
 
 @cache
@@ -30,6 +31,8 @@ def band_spectrum(frames: np.ndarray, window: np.ndarray, bank: csr_array, *, po
     bands = np.empty((len(frames), bank.shape[0]), np.float32)
     block = max(1, _BLOCK_SAMPLES // len(window))
     with np.errstate(over="ignore", invalid="ignore"):  # The caller names the file that overflows.
+        # With its usual buffers, NumPy would copy the overlapping frames first. The `with` undoes this setting.
+        np.setbufsize(_BUFFER_VALUES)
         for start in range(0, len(frames), block):
             windowed = frames[start : start + block] * window
             by_bin = scipy.fft.rfft(windowed.T, axis=0)  # The bank needs (bins, frames), so the FFT writes that.

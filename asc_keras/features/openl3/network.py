@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from asc_keras import audio, tflite
+from asc_keras import audio
 from asc_keras.common.cpu import has_bfloat16, usable_cores
 from asc_keras.common.errors import InputError, error_context
 from asc_keras.common.files import PathLike
@@ -20,6 +20,7 @@ from asc_keras.weights import openl3
 if TYPE_CHECKING:
     import keras
 
+    from asc_keras import tflite
     from asc_keras.features.openl3.front_end import OpenL3
 
 _METADATA_ENTRY = "asc_keras.embedding"
@@ -107,7 +108,9 @@ class OpenL3Network:
 
         return embed
 
-    def _open_exported(self, model_path: Path) -> tflite.Interpreter:
+    def _open_exported(self, model_path: Path) -> "tflite.Interpreter":
+        from asc_keras import tflite  # It is slow to import, and extraction never needs it.
+
         path = self.path_beside(model_path)
         if not path.exists():
             raise InputError(f"{path}: is missing; keep it beside the model, or get the weights and export again")
