@@ -4,6 +4,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Collection
+from contextlib import suppress
 
 import pandas as pd
 
@@ -43,7 +44,7 @@ def check_trainable(clips: pd.DataFrame, *, suffix: str | None = None) -> None:
         arrays = [name for name in filenames if name.lower().endswith(array_suffix)]
         if arrays and suffix is None:
             raise InputError(f"lists {counted(arrays, array_suffix + ' file')}, such as {arrays[0]}; {remedy}")
-    missing = [name for name in filenames if not os.path.exists(name)]  # noqa: PTH110
+    missing = _missing_files(filenames)
     if missing:
         raise InputError(
             f"cannot find {len(missing):,} of its {counted(filenames, 'file')}: {abbreviate(missing)}; "
@@ -93,6 +94,15 @@ def check_single_labels(labels: Collection[str]) -> None:
                 f"{label!r} looks like several labels, but a clip has one label; keep the main one, "
                 f"or if the mixture is a class of its own, call it {'_'.join(sorted(joined))}"
             )
+
+
+def _missing_files(filenames: list[str]) -> list[str]:
+    """Listing a folder is several times quicker than asking about each file, so only doubtful ones are asked about."""
+    listed: set[str] = set()
+    for folder in {name.rpartition(os.sep)[0] for name in filenames}:
+        with suppress(OSError, ValueError), os.scandir(folder) as entries:
+            listed.update(entry.path for entry in entries if not entry.is_symlink())
+    return [name for name in filenames if name not in listed and not os.path.exists(name)]  # noqa: PTH110
 
 
 def _parts(label: str, separator: re.Pattern[str]) -> set[str]:

@@ -16,6 +16,7 @@ _SIDE_RANKS = {"train": 0, "validation": 1, "test": 2}
 _MOST_NAMED = 20
 
 _Recognise = Callable[[pd.DataFrame], overlap.KnownClips]
+_FindGroups = Callable[[pd.DataFrame], np.ndarray]
 _Report = Callable[[str], None]
 
 
@@ -115,6 +116,7 @@ def split(
         fractions={"test": test_fraction, "validation": validation_fraction},
         rng=np.random.default_rng(seed),
         recognise=partial(overlap.KnownClips.of, match_sound=match_sound),
+        find_groups=partial(overlap.leakage_groups_of_table, match_sound=match_sound),
         report=logger.warning,
     )
 
@@ -139,6 +141,7 @@ def check_can_split(
         fractions={"test": test_fraction, "validation": validation_fraction},
         rng=np.random.default_rng(seed),
         recognise=overlap.KnownClips,
+        find_groups=_stated_groups,
         report=lambda message: None,
     )
 
@@ -151,6 +154,7 @@ def _split(
     fractions: dict[str, float],
     rng: np.random.Generator,
     recognise: _Recognise,
+    find_groups: _FindGroups,
     report: _Report,
 ) -> pd.DataFrame:
     if clips.label.nunique() < 2:
@@ -166,8 +170,7 @@ def _split(
     if has_sides and not is_published:
         _check_groups_are_whole(clips)
     by_side = clips.assign(fold=clips.split)  # Ties between the sides of a published split then do not count.
-    known = overlap.KnownClips(by_side) if is_published else recognise(by_side)
-    clips = clips.assign(leakage_group=overlap.leakage_groups(known))
+    clips = clips.assign(leakage_group=_stated_groups(by_side) if is_published else find_groups(by_side))
 
     if has_sides:
         clips = _without_leaks(clips, report)
@@ -185,6 +188,11 @@ def _split(
     if untrained:
         raise InputError(f"has no training clips of {abbreviate(untrained)}; add some, or remove the class")
     return clips
+
+
+def _stated_groups(clips: pd.DataFrame) -> np.ndarray:
+    """Return the leakage groups that the table alone shows."""
+    return overlap.leakage_groups(overlap.KnownClips(clips))
 
 
 def _rows_in_use(clips: pd.DataFrame, fold: int | None, report: _Report) -> pd.DataFrame:

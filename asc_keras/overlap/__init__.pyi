@@ -1,6 +1,6 @@
 from .describing import describe_overlaps
 from .known_clips import KnownClips, clip_names
-from .ties import copy_groups, groups_of, is_among, is_tied, leakage_groups, overlaps
+from .ties import copy_groups, groups_of, is_among, is_tied, leakage_groups, leakage_groups_of_table, overlaps
 
 __all__ = [
     "KnownClips",
@@ -11,5 +11,6 @@ __all__ = [
     "is_among",
     "is_tied",
     "leakage_groups",
+    "leakage_groups_of_table",
     "overlaps",
 ]

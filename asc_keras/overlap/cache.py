@@ -14,13 +14,11 @@ from asc_keras.common.files import atomic_write, cache_folder
 from asc_keras.common.hashes import content_hashes
 from asc_keras.common.parallel import map_on_all_cores, stop_if_cancelled
 from asc_keras.overlap.fingerprints import PEAK, SAMPLE_RATE, Fingerprint, fingerprint
-from asc_keras.overlap.matching import is_distinctive, sound_groups
 
 FOLDER = "fingerprints-v1"
 
 _HASH = re.compile("[0-9a-f]{32}")
 _CHECKSUM_BYTES = 8
-_PEAKS_WORTH_REMEMBERING = 20_000  # Fewer are matched in a moment.
 
 
 def file_fingerprints(files: Sequence[tuple[str, str]]) -> dict[str, Fingerprint]:
@@ -50,31 +48,18 @@ def file_fingerprints(files: Sequence[tuple[str, str]]) -> dict[str, Fingerprint
     return found
 
 
-def remembered_sound_groups(fingerprints: Sequence[Fingerprint | None]) -> list[int | None]:
-    """Return each clip's number from `sound_groups`, or None if it has too little sound to be known by.
+def read_result(key: bytes) -> bytes | None:
+    """Return the result of matching that `write_result` stored under this key, or None if it is missing or damaged."""
+    return _read(_result_entry(key))
 
-    Equal fingerprints are matched once, and in an order of their own, so that the order of the clips changes nothing.
-    """
-    digests: list[bytes | None] = []
-    peaks_of_digest = {}
-    for clip in fingerprints:
-        if clip is None or not is_distinctive(clip.peaks):
-            digests.append(None)
-            continue
-        digest = xxhash.xxh3_128_digest(clip.peaks.tobytes())
-        digests.append(digest)
-        peaks_of_digest[digest] = clip.peaks
-    distinct = sorted(peaks_of_digest)
 
-    entry = _entry(cache_folder() / FOLDER, xxhash.xxh3_128_hexdigest(b"".join(distinct)), ".groups")
-    data = _read(entry)
-    if data is None:
-        peak_lists = [peaks_of_digest[digest] for digest in distinct]
-        data = sound_groups(peak_lists).astype("<i4").tobytes()
-        if sum(len(peaks) for peaks in peak_lists) >= _PEAKS_WORTH_REMEMBERING:
-            _write(entry, data)
-    group_of_digest = dict(zip(distinct, np.frombuffer(data, "<i4").tolist(), strict=True))
-    return [None if digest is None else group_of_digest[digest] for digest in digests]
+def write_result(key: bytes, result: bytes) -> None:
+    """Store a result of matching. The key is all that it was made from, and may be of any length."""
+    _write(_result_entry(key), result)
+
+
+def _result_entry(key: bytes) -> Path:
+    return _entry(cache_folder() / FOLDER, xxhash.xxh3_128_hexdigest(key), ".groups")
 
 
 def _make_fingerprint(folder: Path, job: tuple[str, str]) -> Fingerprint:

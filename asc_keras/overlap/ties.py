@@ -5,11 +5,11 @@ from pathlib import PureWindowsPath
 import numpy as np
 import pandas as pd
 
-from asc_keras.overlap.cache import remembered_sound_groups
 from asc_keras.overlap.graph import connected_groups
 from asc_keras.overlap.known_clips import KnownClips, array_suffix, clip_names
+from asc_keras.overlap.sounds import NO_GROUP, sounds_of, sounds_of_table
 
-_NONE = -1
+_NONE = NO_GROUP
 # Their publishers part no place or recording, so a group in two folds comes from two different divisions.
 _SETS_WITH_WHOLE_GROUPS = ("TAU", "TUT")
 
@@ -40,25 +40,8 @@ def overlaps(
         [{'clip': 2, 'other': 0, 'reason': 'group'}]
     """
     both = clips if others is None else KnownClips.concat([clips, others])
-    first_other = 0 if others is None else len(clips)
-    rows = _rows(both.table, across_published_folds=across_published_folds)
-    found = []
-    for reason, keys in _keys(both, has_several_forms=rows.form.nunique() > 1).items():
-        keyed = rows.assign(key=keys)
-        if reason == "group":
-            keyed.loc[both.table.published.isin(_SETS_WITH_WHOLE_GROUPS).to_numpy(), ["published", "fold"]] = _NONE
-        keyed = keyed[(keyed.key != _NONE) & keyed.key.duplicated(keep=False)]
-        pairs = _pairs(keyed[keyed.position < len(clips)], keyed[keyed.position >= first_other])
-        if reason == "same name":
-            pairs = pairs[pairs.form != pairs.form_other]
-        found.append(pd.DataFrame({"clip": pairs.position, "other": pairs.position_other, "reason": reason}))
-    ties = pd.concat(found)
-    if others is None:
-        ties = ties[ties["clip"] != ties.other].copy()
-        # A pair may have been found from both ends. The earlier row becomes `other`.
-        ties[["other", "clip"]] = np.sort(ties[["other", "clip"]].to_numpy(), axis=1)
-    ties = ties.assign(other=ties.other - first_other)
-    return ties.drop_duplicates(["clip", "other"]).sort_values(["clip", "other"], ignore_index=True)
+    first_other = None if others is None else len(clips)
+    return _ties(both.table, sounds_of(both.fingerprints), first_other, across_published_folds=across_published_folds)
 
 
 def leakage_groups(clips: KnownClips, *, across_published_folds: bool = False) -> np.ndarray:
@@ -68,6 +51,13 @@ def leakage_groups(clips: KnownClips, *, across_published_folds: bool = False) -
     """
     ties = overlaps(clips, across_published_folds=across_published_folds)
     return connected_groups(len(clips), ties[["clip", "other"]])
+
+
+def leakage_groups_of_table(table: pd.DataFrame, *, match_sound: bool) -> np.ndarray:
+    """Return `leakage_groups` of `KnownClips.of(table)`. The next time, a large table's fingerprints are not read."""
+    clips = KnownClips.of(table, match_sound=False)
+    sounds = sounds_of_table(clips.table) if match_sound else sounds_of(clips.fingerprints)
+    return connected_groups(len(clips), _ties(clips.table, sounds)[["clip", "other"]])
 
 
 def groups_of(clips: pd.DataFrame) -> np.ndarray:
@@ -123,6 +113,34 @@ def _are_of_one_published_set(clips: pd.DataFrame, others: pd.DataFrame) -> bool
     return len(publishers) == 1 and publishers != {""}
 
 
+def _ties(
+    table: pd.DataFrame, sounds: np.ndarray, first_other: int | None = None, *, across_published_folds: bool = False
+) -> pd.DataFrame:
+    """Return `overlaps` of the rows before `first_other` with the rest, or without it, of all rows with each other."""
+    rows = _rows(table, across_published_folds=across_published_folds)
+    found = []
+    for reason, keys in _keys(table, sounds, has_several_forms=rows.form.nunique() > 1).items():
+        keyed = rows.assign(key=keys)
+        if reason == "group":
+            keyed.loc[table.published.isin(_SETS_WITH_WHOLE_GROUPS).to_numpy(), ["published", "fold"]] = _NONE
+        keyed = keyed[(keyed.key != _NONE) & keyed.key.duplicated(keep=False)]
+        if first_other is None:
+            pairs = _pairs(keyed, keyed)
+        else:
+            pairs = _pairs(keyed[keyed.position < first_other], keyed[keyed.position >= first_other])
+        if reason == "same name":
+            pairs = pairs[pairs.form != pairs.form_other]
+        found.append(pd.DataFrame({"clip": pairs.position, "other": pairs.position_other, "reason": reason}))
+    ties = pd.concat(found)
+    if first_other is None:
+        ties = ties[ties["clip"] != ties.other].copy()
+        # A pair may have been found from both ends. The earlier row becomes `other`.
+        ties[["other", "clip"]] = np.sort(ties[["other", "clip"]].to_numpy(), axis=1)
+    else:
+        ties = ties.assign(other=ties.other - first_other)
+    return ties.drop_duplicates(["clip", "other"]).sort_values(["clip", "other"], ignore_index=True)
+
+
 def _rows(table: pd.DataFrame, *, across_published_folds: bool) -> pd.DataFrame:
     """Return each clip's position, and numbers for its published set, its fold in that set, its name and its form."""
     published = np.full(len(table), _NONE) if across_published_folds else _numbered(table.published)
@@ -138,11 +156,10 @@ def _rows(table: pd.DataFrame, *, across_published_folds: bool) -> pd.DataFrame:
     )
 
 
-def _keys(clips: KnownClips, *, has_several_forms: bool) -> dict[str, np.ndarray]:
+def _keys(table: pd.DataFrame, sounds: np.ndarray, *, has_several_forms: bool) -> dict[str, np.ndarray]:
     """Return, for each reason, a number for each clip. Clips with the same number are tied, unless it is `_NONE`."""
-    table = clips.table
     contents = _numbered(table.audio_hash)
-    is_silent = np.array([clip is not None and clip.is_silent for clip in clips.fingerprints], bool)
+    is_silent = sounds["is_silent"]
     keys = {
         # A file that was replaced is another file, so the number stands for the name and the content.
         "same file": _numbered(table.filename) * (len(table) + 1) + (contents - _NONE),
@@ -152,9 +169,7 @@ def _keys(clips: KnownClips, *, has_several_forms: bool) -> dict[str, np.ndarray
     }
     if has_several_forms:
         keys["same name"] = _numbered(table.label + "/" + table.filename.map(_stem))
-    keys["sound"] = np.array(
-        [_NONE if group is None else group for group in remembered_sound_groups(clips.fingerprints)]
-    )
+    keys["sound"] = sounds["group"]
     return keys
 
 

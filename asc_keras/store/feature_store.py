@@ -76,13 +76,19 @@ class FeatureStore:
         indexed = header_index.read_index(self.folder) if uses_index else {}
         targets: list[str | InputError] = []
         unopened = []
+        unindexed = {}  # Targets by file name. Looped clips lie in other folders, and are not indexed.
         for stretch, audio_hash in zip(stretches, hashes, strict=True):
             if isinstance(audio_hash, InputError):
                 targets.append(audio_hash)
                 continue
-            target = self._target_for(audio_hash, stretch)
+            name = _file_name(audio_hash, stretch)
+            target = f"{self._folder_for(stretch.least_seconds)}{os.sep}{name[:2]}{os.sep}{name}"
             targets.append(target)
-            header = indexed.get(target) or clip_file.read_header(target)
+            header = None if stretch.least_seconds else indexed.get(name)
+            if header is None:
+                header = clip_file.read_header(target)
+                if not stretch.least_seconds:
+                    unindexed[name] = target
             if header and header.is_silent is not None:
                 self._remember(target, stretch, audio_hash, header)
             else:
@@ -90,7 +96,7 @@ class FeatureStore:
 
         failures = self._extract(self._check_unmarked(unopened))
         if uses_index:
-            self._add_to_index(indexed)
+            self._add_to_index(indexed, unindexed)
         results: list[StoredClip | InputError] = []
         for outcome in targets:
             if isinstance(outcome, InputError):
@@ -101,13 +107,9 @@ class FeatureStore:
                 results.append(self._clips[outcome])
         return results_or_raise(results)
 
-    def _add_to_index(self, indexed: dict[str, Header]) -> None:
-        """Write the index again if it lacks any clip that has been opened, apart from looped ones."""
-        new_headers = {
-            target: clip.header
-            for target, clip in self._clips.items()
-            if target not in indexed and not clip.stretch.least_seconds
-        }
+    def _add_to_index(self, indexed: dict[str, Header], unindexed: dict[str, str]) -> None:
+        """Write the index again if any of the targets that it lacks could be opened."""
+        new_headers = {name: self._clips[target].header for name, target in unindexed.items() if target in self._clips}
         if new_headers:
             header_index.write_index(self.folder, indexed | new_headers)
 
@@ -120,13 +122,6 @@ class FeatureStore:
             key_hash = xxhash.xxh3_64_hexdigest(self._key_for(least_seconds).encode())
             self._folders[least_seconds] = str(self._root / key_hash)
         return self._folders[least_seconds]
-
-    def _target_for(self, audio_hash: str, stretch: Stretch) -> str:
-        name = audio_hash
-        if not stretch.is_whole_file:
-            times = f"{float(stretch.start)} {float(stretch.end)}"
-            name += "-" + xxhash.xxh3_64_hexdigest(times.encode())
-        return f"{self._folder_for(stretch.least_seconds)}{os.sep}{audio_hash[:2]}{os.sep}{name}"
 
     def _remember(self, target: str, stretch: Stretch, audio_hash: str, header: Header) -> None:
         if target in self._clips:
@@ -214,3 +209,10 @@ class FeatureStore:
             job = Job(clip.audio_hash, {other.path: other.stretch for other in damaged})
             for target, header in extraction.extract(self._front_end, job).items():
                 self._clips[target].header = header
+
+
+def _file_name(audio_hash: str, stretch: Stretch) -> str:
+    if stretch.is_whole_file:
+        return audio_hash
+    times = f"{float(stretch.start)} {float(stretch.end)}"
+    return f"{audio_hash}-{xxhash.xxh3_64_hexdigest(times.encode())}"

@@ -21,27 +21,24 @@ _CHECKSUM_BYTES = 8
 
 
 def read_index(folder: Path) -> dict[str, Header]:
-    """Return the indexed header of each clip that is still in the folder, by its path. A damaged index gives none."""
+    """Return the header of each indexed clip that is still in the folder, by file name. A damaged index gives none."""
     try:
         content = (folder / INDEX_FILE).read_bytes()
-        subfolders = {str(subfolder): os.listdir(subfolder) for subfolder in folder.glob("[0-9a-f][0-9a-f]")}
+        present = {name for subfolder in folder.glob("[0-9a-f][0-9a-f]") for name in os.listdir(subfolder)}
     except OSError:
         return {}
     checksum, rows = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
     if checksum != xxhash.xxh3_64_digest(rows):
         return {}
     headers = {row[0].decode(): Header._make(row[1:]) for row in _ROW.iter_unpack(rows)}
-    return {
-        f"{subfolder}{os.sep}{name}": headers[name]
-        for subfolder, names in subfolders.items()
-        for name in names
-        if name in headers
-    }
+    for deleted in headers.keys() - present:
+        del headers[deleted]
+    return headers
 
 
 def write_index(folder: Path, headers: dict[str, Header]) -> None:
-    """Replace the folder's index by these headers, given by path. A read-only or full disk only costs the index."""
-    rows = b"".join(_ROW.pack(path.rpartition(os.sep)[2].encode(), *header) for path, header in headers.items())
+    """Replace the folder's index by these headers, given by file name. A read-only or full disk only costs it."""
+    rows = b"".join(_ROW.pack(name.encode(), *header) for name, header in headers.items())
     with suppress(OSError, InputError), atomic_write(folder / INDEX_FILE, durable=False) as temporary:
         temporary.write_bytes(xxhash.xxh3_64_digest(rows) + rows)
 

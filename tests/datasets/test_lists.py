@@ -259,6 +259,7 @@ def test_features_are_looked_for_beside_the_listed_recordings(tmp_path):
         ("a.wav,x,,", "only the class x"),
         ("a.wav,x,,\nb.npy,y,,", "1 .npy file.*from_arrays"),
         ("a.wav,x,,\nb.wav,y,,", r"cannot find 1 of its 2 files: .*b\.wav"),
+        ("a.wav,x,,\ngone/b.wav,y,,", r"cannot find 1 of its 2 files: .*b\.wav"),
         ("a.wav,x,0,0.5\na.wav,y,500,900", "from 500 to 900 s lies after the recording's end at 1 s"),
     ],
 )

@@ -11,7 +11,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from asc_keras import InputError, audio
-from asc_keras.overlap import KnownClips, cache, describe_overlaps, is_among, is_tied, leakage_groups, overlaps
+from asc_keras.overlap import (
+    KnownClips,
+    cache,
+    describe_overlaps,
+    is_among,
+    is_tied,
+    leakage_groups,
+    leakage_groups_of_table,
+    overlaps,
+)
 
 RATE = 8000
 
@@ -141,10 +150,33 @@ def test_a_file_is_decoded_once_and_again_if_its_entry_is_damaged(files, empty_c
 
 
 def test_the_same_clips_in_another_order_are_not_matched_again(files, monkeypatch):
-    monkeypatch.setattr(cache, "_PEAKS_WORTH_REMEMBERING", 0)
+    monkeypatch.setattr("asc_keras.overlap.sounds._PEAKS_WORTH_REMEMBERING", 0)
     assert leakage_groups(of_files(*files)).tolist() == [0, 1, 0]
-    monkeypatch.delattr(cache, "sound_groups")
+    monkeypatch.delattr("asc_keras.overlap.sounds.sound_groups")
     assert leakage_groups(of_files(files[2], files[0], files[1])).tolist() == [0, 0, 1]
+
+
+def test_a_large_table_is_grouped_again_without_its_fingerprints(files, monkeypatch):
+    monkeypatch.setattr("asc_keras.overlap.sounds._CLIPS_WORTH_REMEMBERING", 3)
+    table = pd.DataFrame({"filename": list(map(str, files))})
+    assert leakage_groups_of_table(table, match_sound=True).tolist() == [0, 1, 0]
+    assert leakage_groups_of_table(table, match_sound=False).tolist() == [0, 1, 2]
+    assert leakage_groups_of_table(table.iloc[[1, 2, 0]], match_sound=True).tolist() == [0, 1, 1]
+    before_the_cut = table.assign(start=[0, np.nan, np.nan], end=[1, np.nan, np.nan])
+    assert leakage_groups_of_table(before_the_cut, match_sound=True).tolist() == [0, 1, 2]
+
+    monkeypatch.delattr("asc_keras.overlap.known_clips.file_fingerprints")
+    assert leakage_groups_of_table(table, match_sound=True).tolist() == [0, 1, 0]
+    assert leakage_groups_of_table(table.assign(group=["", "park", "park"]), match_sound=True).tolist() == [0, 0, 0]
+
+
+def test_a_file_that_was_missing_is_matched_once_it_is_back(files, monkeypatch, tmp_path):
+    monkeypatch.setattr("asc_keras.overlap.sounds._CLIPS_WORTH_REMEMBERING", 3)
+    table = KnownClips.of(pd.DataFrame({"filename": list(map(str, files))}), match_sound=False).table
+    files[2].rename(tmp_path / "away")
+    assert leakage_groups_of_table(table, match_sound=True).tolist() == [0, 1, 2]
+    (tmp_path / "away").rename(files[2])
+    assert leakage_groups_of_table(table, match_sound=True).tolist() == [0, 1, 0]
 
 
 def test_a_replaced_or_unreadable_file_has_no_fingerprint(files, tmp_path):
