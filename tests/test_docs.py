@@ -52,7 +52,8 @@ def test_python_examples_run_and_check_their_results(code, quick_yaml, monkeypat
     if "scenes.tflite" in code:
         asc_keras.artifacts.export_model("runs/a", "scenes.tflite", input="waveform")
     run = asc_keras.run
-    monkeypatch.setattr(asc_keras, "run", lambda _=None, **options: run(quick_yaml, **options))  # For time's sake.
+    if "from_arrays" not in code:  # For time's sake, sound trains the quick experiment.
+        monkeypatch.setattr(asc_keras, "run", lambda _=None, **options: run(quick_yaml, **options))
     Path("example.py").write_text(code, "utf-8")
     runpy.run_path("example.py")
 

@@ -16,6 +16,7 @@ from asc_keras.common.errors import InputError, abbreviate, argument
 from asc_keras.common.files import PathLike
 from asc_keras.common.messages import logger
 from asc_keras.common.parallel import Workers, map_in_order, map_on_all_cores
+from asc_keras.features import Arrays
 from asc_keras.features.windows import Frames
 from asc_keras.runtime.bandwidth import note_narrow_sound
 from asc_keras.runtime.network import Network, Outputs
@@ -91,6 +92,7 @@ class Classifier:
 
         Args:
             recording: A file of up to 12 hours, or floats between -1 and 1, `(samples,)` or `(samples, channels)`.
+                A model that was trained on arrays takes one such array, or its `.npy` file.
             sample_rate: The rate of the floats, in Hz. A file states its own.
 
         Raises:
@@ -100,6 +102,8 @@ class Classifier:
             prediction, bandwidth_hz = self._predict_file(Path(recording))
             note_narrow_sound(self.card, {str(recording): bandwidth_hz})
             return prediction
+        if sample_rate is None and isinstance(self._front_end, Arrays):
+            return self.predict_frames(self._front_end.frames_of_array(recording))
         if sample_rate is None:
             raise InputError("sample_rate is missing; pass the rate of the samples")
         meter = audio.Meter()

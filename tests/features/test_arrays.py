@@ -4,10 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import noise
+from scipy.special import softmax
 
 import asc_keras
 from asc_keras import Classifier, InputError, pipeline
 from asc_keras.features import Arrays, LogMel, front_end_from
+from asc_keras.runtime import ModelCard, Network
 
 
 def saved(folder, arrays):
@@ -121,6 +123,18 @@ def test_sound_is_refused_in_one_line(tmp_path):
         front_end.extract_file(tmp_path / "a.wav")
     with pytest.raises(InputError, match="takes arrays, not sound"):
         front_end.extract_finite([noise(16000)])
+
+
+def test_an_array_in_memory_is_answered_as_its_file_is(tmp_path):
+    front_end = Arrays(axes=("frames", "bands"), bands=3, channels=1, hop_seconds=0.1)
+    network = Network(lambda example: softmax(example.mean(axis=(1, 2))), ModelCard(tuple("abc"), front_end, 1))
+    classifier, array = Classifier(network), noise(10, 3)
+    (path,) = saved(tmp_path, [array])
+    assert classifier.predict(array) == classifier.predict(path) == classifier.predict(array.tolist())
+    assert classifier.predict(array).confidence == pytest.approx(softmax(array.mean(axis=0)).max())
+    for bad, message in [(array.T, "the array: has the shape"), (array * np.nan, "NaN"), (array * 1j, "real numbers")]:
+        with pytest.raises(InputError, match=message):
+            classifier.predict(bad)
 
 
 def test_start_and_end_cut_frames_and_need_the_hop(tmp_path):

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
 from asc_keras.common.errors import InputError
@@ -13,7 +14,7 @@ from asc_keras.common.files import PathLike
 from asc_keras.common.messages import logger
 from asc_keras.common.parallel import Workers
 from asc_keras.features.arrays.axes import Axes, Layout, layout_of
-from asc_keras.features.arrays.npy_files import SUFFIX, open_npy, to_finite_floats
+from asc_keras.features.arrays.npy_files import SUFFIX, checked, open_npy, to_finite_floats
 from asc_keras.features.band_powers import BandPowers
 from asc_keras.features.band_statistics import band_statistics
 from asc_keras.features.front_end import FRONT_ENDS, FrontEnd
@@ -142,14 +143,18 @@ class Arrays(FrontEnd):
             return 0
 
     def extract(self, samples: np.ndarray) -> np.ndarray:
-        raise InputError(f"this model takes arrays, not sound; save the features as a {SUFFIX} file and give its path")
+        raise InputError(f"this model takes arrays, not sound; give a {SUFFIX} file, or an array and no sample rate")
 
     def extract_blocks(self, blocks: Iterable[np.ndarray]) -> np.ndarray:
         return self.extract(np.empty(0))  # This refuses before anything is decoded.
 
     def read_precomputed(self, path: Path) -> tuple[np.ndarray, float]:
-        frames = to_finite_floats(self.layout.frames_of(open_npy(path), path), path)
+        frames = self.frames_of_array(open_npy(path), path)
         return frames, len(frames) * self.frame_seconds
+
+    def frames_of_array(self, array: ArrayLike, name: PathLike = "the array") -> np.ndarray:
+        """Return float32 `(frames, bands * channels)` for one recording's array, laid out as the files are."""
+        return to_finite_floats(self.layout.frames_of(checked(np.asarray(array), name), name), name)
 
     def frames_between(self, frames: np.ndarray, start: float, end: float) -> np.ndarray:
         if self.hop_seconds is None:

@@ -28,8 +28,13 @@ def open_npy(path: PathLike) -> np.ndarray:
         raise InputError(
             f"{path}: is damaged, or holds Python objects; save one array of numbers with numpy.save"
         ) from None
+    return checked(array, path)
+
+
+def checked(array: np.ndarray, path: PathLike) -> np.ndarray:
+    """Return the array, or raise an `InputError` that names `path` unless it holds some real numbers."""
     if array.dtype.kind not in "biuf":
-        raise InputError(f"{path}: holds values of type {array.dtype.name}; save real numbers")
+        raise InputError(f"{path}: holds values of type {array.dtype.name}; use real numbers")
     if array.size == 0 or array.ndim == 0:
         raise InputError(f"{path}: has the shape {array.shape}, and so no features; compute them again")
     return array
