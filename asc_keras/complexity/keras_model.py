@@ -11,7 +11,7 @@ from asc_keras.complexity.tally import LayerTally, Role, Tally, Weights
 from asc_keras.models.tracing import all_layers, filled, traced
 
 # An operation whose type contains one of these may multiply, in a way that cannot be read off its shapes.
-_UNCOUNTED = "Backprop Einsum FFT While If Case PartitionedCall Matrix Xla PyFunc Dilation".split()
+_UNCOUNTED = "Backprop FFT While If Case PartitionedCall Matrix Xla PyFunc Dilation".split()
 
 _FULL_WIDTH = 4  # The bytes of a float32, or of the int32 bias of an int8 kernel.
 
@@ -136,6 +136,8 @@ def _products_per_output(operation: tf.Operation) -> int:
         return operation.inputs[1].shape[:-1].num_elements()
     if operation.type == "DepthwiseConv2dNative":
         return operation.inputs[1].shape[:2].num_elements()
+    if operation.type == "Einsum":
+        return _products_of_einsum(operation)
     if operation.type == "MatMul":
         is_transposed = operation.get_attr("transpose_a")
     elif operation.type.startswith("BatchMatMul"):
@@ -144,6 +146,19 @@ def _products_per_output(operation: tf.Operation) -> int:
         return 0
     summed_axis = -2 if is_transposed else -1
     return operation.inputs[0].shape[summed_axis]
+
+
+def _products_of_einsum(operation: tf.Operation) -> int:
+    """Multiply the sizes of the axes that the result lacks. TensorFlow gives each such operation two inputs at most."""
+    if len(operation.inputs) < 2:
+        return 0
+    operands, _, result = operation.get_attr("equation").decode().partition("->")
+    sizes: dict[str, int] = {}
+    for letters, tensor in zip(operands.split(","), operation.inputs, strict=True):
+        first, _, last = letters.partition("...")
+        sizes.update(zip(first, tensor.shape, strict=False))
+        sizes.update(zip(reversed(last), reversed(tensor.shape.as_list()), strict=False))
+    return math.prod(size for letter, size in sizes.items() if letter not in result)
 
 
 def _pooling_macs(operation: tf.Operation) -> int:

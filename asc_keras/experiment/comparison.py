@@ -54,6 +54,8 @@ class System(TypedDict):
     """`recipes` if both rows have several seeds, so that the test allows for the luck of training."""
     bytes: int | None
     macs: int | None
+    """None if the model has `uncounted` operations, since the rest may be a small part of its work."""
+    uncounted: list[str]
     file_bytes: int | None
     published: bool
     pretrained: list[str]
@@ -278,7 +280,8 @@ def _row_of_run(tested: _Tested) -> System:
         chosen=tested.is_chosen,
         chosen_by_fold=tested.chosen_by_fold,
         bytes=record.bytes,
-        macs=record.macs,
+        macs=None if record.uncounted else record.macs,
+        uncounted=record.uncounted,
         file_bytes=record.file_bytes,
         pretrained=record.pretrained,
         review=pooled.get("review"),
@@ -299,5 +302,5 @@ def _row_of_publication(result: PublishedResult) -> System:
 
 def _row(**known: Any) -> System:
     """Return a row with every key, so that all rows have the same columns."""
-    defaults: dict[str, Any] = {"chosen": False, "published": False, "pretrained": [], "settings": {}}
+    defaults: dict[str, Any] = {"chosen": False, "published": False, "uncounted": [], "pretrained": [], "settings": {}}
     return cast(System, dict.fromkeys(System.__annotations__) | defaults | known)

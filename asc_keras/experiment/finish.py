@@ -85,6 +85,7 @@ def _make_results(job: Job, draft: Run) -> None:
         non_zero_parameters=measured.parameters - int(zeros),
         bytes=measured.bytes,
         macs=measured.macs,
+        uncounted=list(measured.uncounted),
         file_bytes=model_file.stat().st_size,
         ram_bytes=measured.ram_bytes,
         macs_per_second=measured.macs_per_second,

@@ -12,6 +12,7 @@ import tensorflow as tf
 from asc_keras import tflite
 from asc_keras.common.errors import CheckFailed, InputError, argument, suggest
 from asc_keras.common.files import PathLike, atomic_write
+from asc_keras.common.messages import logger
 from asc_keras.common.settings import InputForm
 from asc_keras.complexity import Precision
 from asc_keras.export import float16, passes, waveform
@@ -131,6 +132,8 @@ def to_tflite(
     passes.simplify(graph, for_int8=precision == "int8", spare_macs=spare_macs)
     if precision == "int8":
         graph = calibrated(graph, model_inputs)
+        if graph.called:
+            logger.warning("the weights inside the model's loops stay in float32; to halve them, export in float16")
     elif precision == "float16":
         float16.halve_weights(graph)
     graph.metadata.update(metadata or {})

@@ -33,6 +33,7 @@ class RunRecord(BaseModel):
         epoch: The epoch whose weights were kept, from 1.
         export_difference: The largest difference between the outputs of `model.tflite` and `model.keras`.
         parameters, non_zero_parameters, bytes, macs: Those of the Keras model, as the run's budget counts them.
+        uncounted: The operations whose multiplications `macs` lacks, such as the loop of a recurrent layer.
         file_bytes: The size of `model.tflite` on disk.
         ram_bytes, macs_per_second: What the model needs to listen on a microcontroller, if it can.
         ram_note: Why it cannot, or why it must hold a whole window there.
@@ -61,6 +62,7 @@ class RunRecord(BaseModel):
     non_zero_parameters: int | None = None
     bytes: int | None = None
     macs: int | None = None
+    uncounted: list[str] = []
     file_bytes: int | None = None
     ram_bytes: int | None = None
     macs_per_second: int | None = None

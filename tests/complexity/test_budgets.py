@@ -104,3 +104,14 @@ def test_macs_are_counted_after_a_weight_that_multiplies_from_the_left():
 
     model = keras.Sequential([keras.Input((4, 4, 1)), Gain(), layers.MaxPooling2D(), layers.Conv2D(3, 1)])
     assert [measure(model, year).macs for year in ("dcase2023", "dcase2024")] == [16 + 12, 12 + 12]
+
+
+def test_attention_is_counted_as_by_hand():
+    frames, values, heads, width = 10, 6, 2, 4
+    x = keras.Input((frames, values))
+    attended = layers.MultiHeadAttention(heads, width)(x, x)
+    model = keras.Model(x, layers.EinsumDense("...v,vc->...c", output_shape=3)(attended))
+    projections = 4 * frames * values * heads * width
+    scores_and_sums = 2 * heads * frames * frames * width
+    measured = measure(model, Budget(max_macs=10**6))
+    assert (measured.macs, measured.uncounted) == (projections + scores_and_sums + frames * values * 3, ())

@@ -25,6 +25,7 @@ from asc_keras.evaluation.comparing.tables import (
 Format = Literal["text", "csv", "markdown", "latex"]
 FORMATS: tuple[Format, ...] = get_args(Format)
 
+_NEGATIVE_PERCENTAGE = re.compile(r"-[\d.]+%")
 _MARKDOWN_MARKS = re.compile(r"[\\`*_\[\]<>|&~$#@]")
 _LATEX_ESCAPES = str.maketrans(
     {
@@ -108,6 +109,7 @@ def _csv(systems: Systems) -> str:
         figures = {key: value for key, value in system.items() if key not in ("settings", "interval")}
         figures |= {"interval_low": low, "interval_high": high, "pretrained": " and ".join(system["pretrained"])}
         figures |= {"chosen_by_fold": choices_text(system), "review": review_text(system)}
+        figures |= {"uncounted": " and ".join(system.get("uncounted", []))}
         settings = {text.printable(key): setting_text(system, key) for key in keys}
         row = {"name": system["name"], **settings, **figures}
         rows.append({key: text.printable(cell) if isinstance(cell, str) else cell for key, cell in row.items()})
@@ -132,4 +134,6 @@ def _latex_table(table: Table) -> list[str]:
 
 
 def _as_latex(words: str) -> str:
+    if _NEGATIVE_PERCENTAGE.fullmatch(words):  # A hyphen is too short for a minus.
+        return "$-$" + _as_latex(words[1:])
     return re.sub("-(?=-)", "-{}", words.translate(_LATEX_ESCAPES))  # Two hyphens would become a dash.

@@ -30,7 +30,7 @@ def accuracy_against_cost(systems: Sequence[dict]) -> Figure:
                 label=f" {system['name']}" if cost == "bytes" else None,  # A name that starts with _ would be hidden.
             )
         costs = [system[cost] for system in systems if system[cost]]
-        axes.set(xlabel=unit, xscale="log" if max(costs) > 20 * min(costs) else "linear")
+        axes.set(xlabel=unit, xscale="log" if costs and max(costs) > 20 * min(costs) else "linear")
         if axes.get_xscale() == "linear":
             axes.xaxis.set_major_locator(MaxNLocator(5))
         axes.xaxis.set_major_formatter(EngFormatter())

@@ -93,6 +93,7 @@ def comparison_notes(systems: Systems) -> list[str]:
         notes.append(f"With one seed, this compares files, not recipes; {remedy}.")
     if any(system["compares"] == "recipes" for system in tested):
         notes.append("Where both sides have several seeds, p also allows for the luck of training.")
+    notes += [_note_on_uncounted(system) for system in systems if system.get("uncounted")]
     return notes + _notes_on_pretraining([system for system in systems if not system["published"]])
 
 
@@ -144,6 +145,10 @@ def _note_on_choice(system: Mapping[str, Any]) -> str:
         f"By their own validation loss, {choices_text(system)}. "
         f"The row {system['name']} pools those runs, and is the score to report."
     )
+
+
+def _note_on_uncounted(system: Mapping[str, Any]) -> str:
+    return f"No MACs are given for {system['name']}, since those of {', '.join(system['uncounted'])} cannot be counted."
 
 
 def _notes_on_reviews(systems: Systems) -> list[str]:

@@ -91,6 +91,7 @@ def test_users_text_stays_text_in_each_format(two_runs):
     assert r"| \[x\]\\n-- | 9 | =a\|b\_c\*\<i\>\&%\#{\\x} |" in format_comparison(rows, "markdown")
     latex = format_comparison(rows, "latex")
     assert r"{[}x]\textbackslash{}n-{}- & 9 & " in latex
+    assert r" & $-$66.7\% & " in latex
     assert r"=a\textbar{}b\_c{*}\textless{}i\textgreater{}\&\%\#\{\textbackslash{}x\} & " in latex
 
 
