@@ -57,5 +57,6 @@ def can_be_scored(test: pd.DataFrame, out: Path) -> bool:
     """Return whether there are test clips and all are still in place. If some have moved, say so."""
     if all(Path(name).exists() for name in test.filename):
         return not test.empty
-    logger.warning(f"{out}: is not scored, since some test clips have moved; call evaluate on the model with the data")
+    remedy = f"to score the model, use evaluate with {argument('data')}"
+    logger.warning(f"{out}: is not scored, since some test clips have moved; {remedy}")
     return False

@@ -11,7 +11,7 @@ from asc_keras import tflite
 from asc_keras.artifacts.saved_model import SavedModel
 from asc_keras.common.errors import InputError, error_context
 from asc_keras.complexity import Complexity
-from asc_keras.deploy.micro import estimate_ram, plan_for
+from asc_keras.deploy.micro import Plan, estimate_ram, plan_for
 from asc_keras.deploy.micro.front_end import FrontEndInC
 from asc_keras.deploy.micro.operators import check_operators, is_int8
 from asc_keras.deploy.micro.planning import check_timing
@@ -46,7 +46,7 @@ def with_ram_of_window(measured: Complexity, saved: SavedModel, seconds: float) 
         check_timing(saved.card, seconds, hop=None)
         plan = plan_for(tflite.parse(tflite.read(saved.tflite_file)), saved.card, seconds=seconds)
     note = f"it answers on the last {seconds:g} s, though the model's own input stays {saved.card.seconds:g} s long"
-    return replace(measured, ram_bytes=estimate_ram(plan).total, macs_per_second=plan.macs_per_second, ram_note=note)
+    return _with_costs_of(plan, measured, note)
 
 
 def with_ram_of_file(measured: Complexity, path: Path) -> Complexity:
@@ -107,7 +107,17 @@ def _with_ram(measured: Complexity, card: ModelCard | None, get_graph: Callable[
     note = None
     if plan.why_not_streamed:
         note = f"it holds a whole window at once, because {plan.why_not_streamed}"
-    return replace(measured, ram_bytes=estimate_ram(plan).total, macs_per_second=plan.macs_per_second, ram_note=note)
+    return _with_costs_of(plan, measured, note)
+
+
+def _with_costs_of(plan: Plan, measured: Complexity, note: str | None) -> Complexity:
+    return replace(
+        measured,
+        ram_bytes=estimate_ram(plan).total,
+        flash_bytes=plan.model_bytes,
+        macs_per_second=plan.macs_per_second,
+        ram_note=note,
+    )
 
 
 def _in_int8(graph: tflite.Graph, *, spare_macs: bool) -> tflite.Graph:

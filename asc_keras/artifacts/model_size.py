@@ -46,8 +46,8 @@ def size(
             window on a microcontroller, as in `export_for_micro`.
 
     Returns:
-        The costs by layer and in all, and whether they are within the budget. `ram_bytes` and `macs_per_second` are
-        for the model in int8 on a microcontroller, whatever its precision here.
+        The costs by layer and in all, and whether they are within the budget. `ram_bytes`, `flash_bytes` and
+        `macs_per_second` are for the model in int8 on a microcontroller, whatever its precision here.
 
     Example:
         >>> size("trident_resnet_a").bytes

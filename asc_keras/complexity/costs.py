@@ -39,6 +39,7 @@ class Complexity:
         ram_bytes: All the RAM that the model needs to listen on a microcontroller, in int8: the arenas of
             TensorFlow Lite Micro, the state and the buffers. `artifacts.size` fills it in, and `measure` does not.
         macs_per_second: The multiply-accumulates there for each second of sound, at about one answer a second.
+        flash_bytes: The flash that its stages take there. The runtime and the C code come on top.
         ram_note: Why the model cannot run there, why it must hold a whole window at once, or that its window there
             has another length than its input. Otherwise it is None.
         parameters: All values, trainable or not.
@@ -58,6 +59,7 @@ class Complexity:
     ram_bytes: int | None = None
     macs_per_second: int | None = None
     ram_note: str | None = None
+    flash_bytes: int | None = None
     parameters: int = field(init=False)
     bytes: int = field(init=False)
     macs: int = field(init=False)
@@ -76,7 +78,7 @@ class Complexity:
         """The sum over all layers."""
         return LayerCost("total", self.parameters, self.bytes, self.macs)
 
-    def enforce(self, what: object, remedy: str = "change the model, or set budget: none") -> None:
+    def enforce(self, what: object, remedy: str = "choose a smaller model, or change the setting budget") -> None:
         """Raise `CheckFailed` if the model is over the budget. The message starts with `what` and ends in `remedy`."""
         if self.problems:
             raise CheckFailed(f"{what} {' and '.join(self.problems)}; {remedy}")

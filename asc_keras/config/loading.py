@@ -57,6 +57,7 @@ def load_experiment(source: PathLike | Experiment, overrides: Overrides | None =
             with error_context(path):
                 experiment = with_changes(experiment, values, relative_to=path.parent)
     for key, value in (overrides or {}).items():
+        _refuse_object(key, value)
         for part in reversed(key.split(".")):
             value = {part: value}
         experiment = with_changes(experiment, value)
@@ -96,6 +97,20 @@ def with_changes(base: Experiment, changes: Mapping[str, Any], *, relative_to: P
                 section[key] = [section[key]]
             section[key] = _make_absolute(section[key], relative_to)
     return validate_settings(Experiment, values, also_valid=["extends"])
+
+
+def _refuse_object(key: str, value: object) -> None:
+    """Say what to give in place of what Keras' `fit` would take. A run must be able to write its settings down."""
+    if key == "data" and (isinstance(value, list | tuple) or hasattr(value, "shape")):
+        raise InputError(
+            f"data takes no {type(value).__name__}; give the path of class folders or of a CSV list, "
+            "and save any arrays with numpy.save, one file for each recording"
+        )
+    if callable(value):
+        raise InputError(
+            f"{key} takes no {type(value).__name__} object; register a function under a name, "
+            'as @asc_keras.models.MODELS.register("NAME") does for a model, and give that name'
+        )
 
 
 def _extends_chain(source: PathLike) -> list[tuple[Path, dict[str, Any]]]:

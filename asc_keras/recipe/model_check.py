@@ -23,6 +23,7 @@ from asc_keras.runtime import ModelCard
 from asc_keras.training import Hardware, check_memory, prune
 
 _BOLD_TEXT = re.compile(r"\x1b\[1m(.*?)\x1b\[0m", re.DOTALL)
+_WRONG_NUMBER_OF_AXES = re.compile(r"expected (min_|max_)?ndim|must have the same length as input")
 
 
 def check_model(
@@ -34,7 +35,7 @@ def check_model(
 ) -> None:
     """Refuse a model that would fail in training, on its budget, or when it is saved or exported."""
     name, classes, crop_shape = settings.model.name, len(card.labels), batches.example_shape
-    with error_context(f"model {name}, on training.crop_fraction of clip_seconds"):
+    with error_context(f"model {name}, on crops of (bands, frames, channels) = {crop_shape}"):
         model = _build_or_explain(build)
         check_memory(model, batches, hardware)
         output = forward_function(model, crop_shape)(np.random.default_rng(0).standard_normal(crop_shape))
@@ -46,7 +47,7 @@ def check_model(
             path = Path(folder, f"{model.name}.keras")
             save_keras(model, path, card)
             with error_context(f"model {name} would not survive saving and export"):
-                convert(traced(load_keras(path), card.input_shape))
+                convert(traced(_load_or_explain(path), card.input_shape))
 
     if settings.compression.sparsity:
         prune(model, settings.compression.sparsity)
@@ -62,5 +63,22 @@ def _build_or_explain(build: Callable[[], keras.Model]) -> keras.Model:
     except ValueError as error:
         bold = _BOLD_TEXT.search(str(error))  # Keras puts a layer's own message in bold, among lines of its own.
         reason = " ".join((bold[1] if bold else str(error)).split())
-        hint = "; a model of fixed length needs training.crop_fraction: 1" if "None" in reason else ""
-        raise InputError(f"cannot be built: {reason}{hint}") from None
+        raise InputError(f"cannot be built: {reason.rstrip('.')}; {_remedy_for(reason)}") from None
+
+
+def _remedy_for(reason: str) -> str:
+    if _WRONG_NUMBER_OF_AXES.search(reason):
+        return "its input has those three axes, so start a model of sequences with Permute and Reshape"
+    if "None" in reason:
+        return "a model of fixed length needs training.crop_fraction: 1"
+    return "change the model, or lengthen the crops with clip_seconds and training.crop_fraction"
+
+
+def _load_or_explain(path: Path) -> keras.Model:
+    """The layers are loaded already, and the file is only a trial, so the usual message would mislead."""
+    try:
+        return load_keras(path)
+    except InputError as error:
+        reason = str(error).removeprefix(f"{path}: ").rpartition(";")[0]
+        remedy = "put @keras.saving.register_keras_serializable() on each layer of your own, and use no Lambda"
+        raise InputError(f"it {reason}; {remedy}") from None

@@ -18,6 +18,8 @@ from asc_keras.probing.sharpening import sharpened
 from asc_keras.runtime.card import ENTRY, ModelCard
 
 _FILE_IN_RUN_FOLDER = "model.tflite"
+# A model of all the data is the one to ship. The others lie a level down for each of a sweep, seeds and folds.
+_RUNS_IN_FOLDER = ("final", "*/final", "*", "*/*", "*/*/*")
 
 
 class Outputs(NamedTuple):
@@ -131,8 +133,9 @@ def exported_file_in(folder: Path) -> Path:
     path = folder / _FILE_IN_RUN_FOLDER
     if path.exists():
         return path
-    patterns = (f"*/{_FILE_IN_RUN_FOLDER}", f"*/*/{_FILE_IN_RUN_FOLDER}")  # Folds or seeds, or both.
-    runs_inside = [file.parent for pattern in patterns for file in sorted(folder.glob(pattern))]
+    runs_inside = [
+        file.parent for pattern in _RUNS_IN_FOLDER for file in sorted(folder.glob(f"{pattern}/{_FILE_IN_RUN_FOLDER}"))
+    ]
     if runs_inside:
         raise InputError(f"{folder}: has no model of its own; give one of the runs in it, such as {runs_inside[0]}")
     raise InputError(f"{folder}: holds no {_FILE_IN_RUN_FOLDER}; give a finished run, or a .tflite file")

@@ -71,7 +71,8 @@ class ClipSet:
         self.table = _with_hashes(table, self._stored)
         self.folder = self._store.folder
         self.newly_extracted = self._store.extracted
-        logger.info(f"features: {len(self):,} clips, of which {self.newly_extracted:,} newly extracted")
+        if len(self):
+            logger.info(f"features: {len(self):,} clips, of which {self.newly_extracted:,} newly extracted")
 
     def __len__(self) -> int:
         return len(self.table)

@@ -61,6 +61,14 @@ def test_a_folder_of_folds_names_one_of_them(quick_run, tmp_path):
         SavedModel.open(tmp_path)
 
 
+def test_a_sweep_of_seeds_and_folds_names_a_run_and_prefers_the_final_one(quick_run, tmp_path):
+    for inside in ("a=1/seed-0/fold-1", "a=2/final"):
+        shutil.copytree(quick_run, tmp_path / inside)
+        with pytest.raises(InputError) as error:
+            SavedModel.open(tmp_path)
+        assert str(error.value).endswith(f"such as {tmp_path / inside}")
+
+
 def test_an_outing_is_still_known_after_the_data_has_moved(outings_run, outings, tmp_path):
     moved = shutil.copytree(outings, tmp_path / "moved")
     for seed, folder in enumerate(moved.glob("*/day*"), 1):

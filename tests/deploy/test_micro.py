@@ -347,6 +347,7 @@ def test_a_model_of_the_users_own_is_not_overwritten(model_file, tmp_path):
 def test_size_foretells_the_ram_of_a_longer_window(model_file, tmp_path):
     longer, usual = size(model_file, seconds=9), size(model_file)
     assert longer.ram_bytes == write_micro_folder(model_file, tmp_path, seconds=9).ram.total > usual.ram_bytes
+    assert longer.flash_bytes == sum(path.stat().st_size for path in tmp_path.glob("*.tflite"))
     assert (longer.bytes, longer.input_shape) == (usual.bytes, usual.input_shape) and "last 9 s" in longer.ram_note
     with pytest.raises(InputError, match="use more than that"):
         size(model_file, seconds=0.1)
@@ -374,6 +375,8 @@ def test_a_float16_trident_is_quantised_on_the_way_and_size_foretells_its_ram(qu
 
     status, out, _ = cli("size", quick_run.path, "--max-ram-bytes", 1000, "--json")
     assert status == 1 and exported["ram_bytes"] <= json.loads(out)["ram_bytes"] < 1.15 * exported["ram_bytes"]
+    files = (tmp_path / "firmware").glob("*.tflite")
+    assert json.loads(out)["flash_bytes"] == pytest.approx(sum(path.stat().st_size for path in files), rel=0.1)
 
 
 @pytest.mark.parametrize(

@@ -55,6 +55,7 @@ def _ram_text(measured: "Complexity") -> list[str]:
         return [f"It cannot listen on a microcontroller: {measured.ram_note}."]
     needs = f"at most {measured.ram_bytes:,} B of RAM, and {measured.macs_per_second:,} MACs for each second of sound"
     lines = [f"In int8 on a microcontroller, it needs {needs}."]
+    lines.append(f"Its models there take about {measured.flash_bytes:,} B of flash, without the runtime and the code.")
     if measured.ram_note:
         lines.append(f"There {measured.ram_note}.")
     return lines
