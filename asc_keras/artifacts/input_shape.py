@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from asc_keras.common.errors import InputError, argument
-from asc_keras.common.settings import MAX_CLIP_SECONDS
+from asc_keras.common.settings import check_seconds
 from asc_keras.features import FrontEnd, LogMel
 
 if TYPE_CHECKING:
@@ -26,8 +26,7 @@ def input_shape_for(
 
     if len(getattr(model, "inputs", None) or []) != 1:
         return None
-    if seconds is not None and not 0 < seconds <= MAX_CLIP_SECONDS:
-        raise InputError(f"{argument('seconds')} is {seconds:g}; use more than 0 and at most {MAX_CLIP_SECONDS}")
+    check_seconds(seconds)
     model_shape = tuple(model.inputs[0].shape[1:])
     features_shape = (front_end or LogMel()).input_shape(seconds or default_seconds or USUAL_SECONDS)
     if seconds is not None and None not in model_shape and model_shape != features_shape:

@@ -16,7 +16,7 @@ from asc_keras.evaluation.report import DataUse, Mistake, Outcome, TrainedModel,
 from asc_keras.features import front_end_from
 from asc_keras.runs import Run
 from asc_keras.runs.final_model import scored_run_of
-from asc_keras.runs.summary import read_sweep_summary
+from asc_keras.runs.summary import overall_scores, read_sweep_summary
 from asc_keras.store.extraction import Stretch
 from asc_keras.store.feature_store import FeatureStore
 
@@ -82,10 +82,10 @@ def outcome_of(folder: Run, *, draft: Run | None = None) -> Outcome:
     splits = [run.clips() for run, seed in zip(runs, seeds, strict=True) if seed == seeds[0]]
     scored = scored_run_of(folder)
     return Outcome(
-        scores=_pooled_or_own((draft or folder).scores),
+        scores=_overall_if_any((draft or folder).scores),
         data=DataUse.of(splits),
         seeds=len(set(seeds)),
-        estimate=None if scored is None else _pooled_or_own(scored.scores),
+        estimate=None if scored is None else _overall_if_any(scored.scores),
     )
 
 
@@ -102,9 +102,8 @@ def _without_folders(value: Any) -> Any:
     return value
 
 
-def _pooled_or_own(scores: Mapping[str, Any] | None) -> Mapping[str, Any] | None:
-    """Return the scores over all test clips. A summary of format 1 may have only the means over its runs."""
-    return None if scores is None else scores.get("pooled", scores)
+def _overall_if_any(scores: Mapping[str, Any] | None) -> Mapping[str, Any] | None:
+    return None if scores is None else overall_scores(scores)
 
 
 def _predictions(run: Run, results: Run) -> pd.DataFrame:

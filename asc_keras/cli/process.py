@@ -11,18 +11,17 @@ from contextlib import ExitStack, contextmanager, redirect_stderr, suppress
 from typing import Any, TextIO
 
 from asc_keras.common.errors import naming_flags
+from asc_keras.common.garbage import collect_garbage_rarely
 from asc_keras.common.messages import logger
 
 _STDERR_DESCRIPTOR = 2
-_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 _TENSORFLOW_LOGGERS = ("tensorflow", "absl")
 
 
 def prepare_own_process() -> None:
     """Make the changes that cannot be undone, in a process that will end with the command."""
-    # Collecting garbage among TensorFlow's objects, on import and on exit, would take seconds.
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    atexit.register(gc.freeze)
+    collect_garbage_rarely()
+    atexit.register(gc.freeze)  # This skips the slow collection on exit.
     atexit.register(_drop_unread_output)
 
 

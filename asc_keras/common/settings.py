@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from asc_keras.common.errors import InputError, suggest
+from asc_keras.common.errors import InputError, argument, suggest
 
 if TYPE_CHECKING:
     from pydantic_core import ErrorDetails
@@ -15,6 +15,12 @@ MAX_CLIP_SECONDS = 600
 
 InputForm = Literal["features", "waveform"]
 Share = Annotated[float, Field(ge=0, le=1)]
+
+
+def check_seconds(seconds: float | None) -> None:
+    """Raise an `InputError` if the argument `seconds` is given, and is no possible length of a clip."""
+    if seconds is not None and not 0 < seconds <= MAX_CLIP_SECONDS:
+        raise InputError(f"{argument('seconds')} is {seconds:g}; use more than 0 and at most {MAX_CLIP_SECONDS}")
 
 
 class Settings(BaseModel):

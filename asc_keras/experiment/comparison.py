@@ -18,7 +18,7 @@ from asc_keras.evaluation.comparing import PairedTest, accuracy_shares, holm_adj
 from asc_keras.overlap import KnownClips, overlaps
 from asc_keras.runs import Run
 from asc_keras.runs.answers import pooled_scores, read_test_clips, shared_groups
-from asc_keras.runs.summary import read_sweep_summary
+from asc_keras.runs.summary import overall_scores, read_sweep_summary
 
 _NAME_OF_NESTED_ROW = "(chosen in each fold)"
 
@@ -261,7 +261,7 @@ def _are_all_among(clips: KnownClips, others: KnownClips) -> bool:
 def _row_of_run(tested: _Tested) -> System:
     scores, runs = tested.scores, tested.runs
     seeds = tested.clips.seed.nunique()
-    pooled = scores.get("pooled", scores)
+    pooled = overall_scores(scores)
     if "interval" not in pooled and tested.predictions is not None:  # Version 0.1.0 did not pool a summary's runs.
         pooled = pooled_scores(tested.predictions, shared_groups(tested.clips), seeds)
     spread = scores.get("standard_deviation")

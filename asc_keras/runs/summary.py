@@ -22,6 +22,11 @@ def inner_runs(folder: Run) -> list[Run]:
     return [run for run in map(Run, paths) if run.holds_work]
 
 
+def overall_scores(scores: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Return the part of `Run.scores` that is over all test clips. A summary of format 1 may have only means."""
+    return scores.get("pooled", scores)
+
+
 def check_folder_for_summary(folder: Run, names: Collection[str]) -> None:
     """Refuse a folder that holds anything but some of the runs with these names."""
     check_is_no_sweep(folder)

@@ -6,7 +6,7 @@ import numpy as np
 
 from asc_keras import streaming
 from asc_keras.common.errors import InputError, argument
-from asc_keras.common.settings import MAX_CLIP_SECONDS
+from asc_keras.common.settings import check_seconds
 from asc_keras.deploy.micro.front_end import FrontEndInC
 from asc_keras.deploy.micro.operators import check_operators
 from asc_keras.deploy.micro.plan import History, Plan, Pool, Read, Stage
@@ -57,8 +57,7 @@ def plan_for(graph: Graph, card: ModelCard, *, seconds: float | None = None, hop
 
 def check_timing(card: ModelCard, seconds: float | None, hop: float | None) -> None:
     """Raise an `InputError` unless the front end has a form in C, and the window and the hop are possible."""
-    if seconds is not None and not 0 < seconds <= MAX_CLIP_SECONDS:
-        raise InputError(f"{argument('seconds')} is {seconds:g}; use more than 0 and at most {MAX_CLIP_SECONDS}")
+    check_seconds(seconds)
     window = seconds or card.seconds
     spec = FrontEndInC.of(card.front_end).spec
     frame_seconds = spec.hop_samples / spec.sample_rate_hz

@@ -19,7 +19,7 @@ from asc_keras.runs import Run
 from asc_keras.runs.digests import data_digest
 from asc_keras.runs.run import SUMMARY_FORMAT
 from asc_keras.runs.stored_files import write_json
-from asc_keras.runs.summary import SUMMARISED, summarise
+from asc_keras.runs.summary import SUMMARISED, overall_scores, summarise
 
 _RunsByCombination = Mapping[str, Sequence[Run]]
 
@@ -91,8 +91,7 @@ def _main_scores(scores: Mapping[str, Any]) -> dict[str, float]:
 
 def _result_of(folder: Run) -> dict[str, Any]:
     """Return a combination's pooled scores on the test clips, and its mean scores on the validation clips."""
-    scores = folder.scores or {}
-    tested = scores.get("pooled", scores)
+    tested = overall_scores(folder.scores or {})
     return {**_main_scores(tested), "interval": tested["interval"], "validation": _validation_scores(folder.runs())}
 
 

@@ -1,6 +1,5 @@
 """What runs inside a worker process. It reads requests from stdin, and answers on what was its stdout."""
 
-import gc
 import io
 import logging
 import os
@@ -15,19 +14,18 @@ from typing import Any
 
 from asc_keras.common.cpu import limit_cores
 from asc_keras.common.errors import CheckFailed, InputError, set_naming_flags
+from asc_keras.common.garbage import collect_garbage_rarely
 from asc_keras.common.messages import logger
 from asc_keras.common.parallel import exit_with_parent
 from asc_keras.config.plugins import loaded_plugins, run_plugin
 from asc_keras.experiment.repeats import messages
-
-_OBJECTS_BETWEEN_COLLECTIONS = 200_000  # Collecting garbage among TensorFlow's objects would take seconds.
 
 _Send = Callable[[messages.Message], None]
 
 
 def serve() -> None:
     """Make the runs that the parent sends, until it stops this process or ends."""
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    collect_garbage_rarely()
     send = _take_stdout()
     with suppress(EOFError):
         setup: messages.Setup = pickle.load(sys.stdin.buffer)
