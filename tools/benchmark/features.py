@@ -1,5 +1,7 @@
 """Log-mels with deltas: one clip, and a data set."""
 
+import subprocess
+import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -66,19 +68,20 @@ def plain_folder(bench: Bench, folder: Path) -> float:
     import librosa
 
     features = bench.plain().features
-    features(librosa.load(bench.ten_second_clip(), sr=44100)[0])  # Imports are not timed, on either side.
+    paths = sorted(folder.glob("*/*"))
+    features(librosa.load(paths[0], sr=44100)[0])  # librosa's imports and compilation are not timed.
 
     def loop() -> None:
-        for number, path in enumerate(folder.glob("*/*")):
+        for number, path in enumerate(paths):
             np.save(f"{number}.npy", features(librosa.load(path, sr=44100)[0]))
 
     return seconds_of(loop)
 
 
 def our_folder(bench: Bench, folder: Path) -> float:
-    from asc_keras.experiment import extract_features
-
-    return seconds_of(lambda: extract_features("trident_a", data=folder))
+    """The whole command, with its start and its imports."""
+    command = [sys.executable, "-m", "asc_keras", "features", "trident_a", "--data", folder]
+    return seconds_of(partial(subprocess.run, command, capture_output=True, check=True))
 
 
 def _by_librosa(samples: np.ndarray) -> np.ndarray:
