@@ -104,6 +104,8 @@ class FrontEnd(Settings):
             frames: A crop or window of what `extract` gave.
             xp: The array library, NumPy or `keras.ops`.
         """
+        if xp is np:  # On a live stream, the overhead of `expand_dims` counts.
+            return np.transpose(frames)[..., None]
         return xp.expand_dims(xp.transpose(frames), -1)
 
     @property

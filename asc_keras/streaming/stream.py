@@ -1,13 +1,11 @@
 """Running a streamed model with LiteRT."""
 
-import sys
-
 import numpy as np
 
 from asc_keras.streaming.loading import LoadedStage, load
 from asc_keras.streaming.model import Pool, Rows, StreamedModel
 from asc_keras.streaming.queues import History, NewRows, Queue, bytes_of
-from asc_keras.tflite.building import real_values
+from asc_keras.tflite.building import real_values_of
 from asc_keras.tflite.interpreter import InPlaceInterpreter
 
 
@@ -93,11 +91,12 @@ class _RunningPool:
         self._history = history
         self._shape = shape
         self._ones = np.ones(pool.rows, np.float32)
+        self._to_real = real_values_of(pool.source)
 
     def values(self, first_frame: int) -> np.ndarray:
         """Return the head's input for the window that starts at this frame."""
         window = self._history.window(first_frame, self._pool.rows)
-        values = real_values(self._pool.source, self._reduced(window)).reshape(self._shape)
+        values = self._to_real(self._reduced(window)).reshape(self._shape)
         return values * self._pool.rows if self._pool.kind == "sum" else values
 
     def _reduced(self, window: np.ndarray) -> np.ndarray:
@@ -117,7 +116,7 @@ class _RunningPool:
 
 class _RunningStage:
     def __init__(self, loaded: LoadedStage) -> None:
-        self._outputs = [(rows, rows.row_bytes) for rows in loaded.stage.outputs]
+        self._outputs = [(position, rows, rows.row_bytes) for position, rows in enumerate(loaded.stage.outputs)]
         self._rows_per_call = loaded.rows
         self._queues = [Queue(tap) for tap in loaded.stage.inputs]
 
@@ -126,7 +125,7 @@ class _RunningStage:
         settled, total = self._take_in(news)
         if 0 < total <= self._rows_per_call:  # The rows stay where they are, so the next stage copies them only once.
             self._call(interpreter, 0)
-            for position, (rows, row_bytes) in enumerate(self._outputs):
+            for position, rows, row_bytes in self._outputs:
                 news[rows] = bytes_of(interpreter.outputs[position]())[: total * row_bytes], settled
         else:
             for rows, values in self._joined_calls(interpreter, total).items():
@@ -136,12 +135,14 @@ class _RunningStage:
 
     def _take_in(self, news: dict[Rows, NewRows]) -> tuple[int, int]:
         """Return how many rows of output the new rows settle, and how many can be computed."""
-        settled = total = sys.maxsize
-        for queue in self._queues:
+        first = self._queues[0]
+        settled, total = first.add(*news[first.source])
+        for queue in self._queues[1:]:
             settled_by_queue, total_by_queue = queue.add(*news[queue.source])
-            settled = min(settled, settled_by_queue, total_by_queue)
-            total = min(total, total_by_queue)
-        return max(settled, 0), total
+            settled, total = min(settled, settled_by_queue), min(total, total_by_queue)
+        if 0 <= settled <= total:
+            return settled, total
+        return max(min(settled, total), 0), total
 
     def _call(self, interpreter: InPlaceInterpreter, first_row: int) -> None:
         for position, queue in enumerate(self._queues):
@@ -149,10 +150,10 @@ class _RunningStage:
         interpreter.invoke()
 
     def _joined_calls(self, interpreter: InPlaceInterpreter, total: int) -> dict[Rows, bytearray]:
-        outputs = {rows: bytearray() for rows, _ in self._outputs}
+        outputs = {rows: bytearray() for _, rows, _ in self._outputs}
         for first in range(0, total, self._rows_per_call):
             count = min(self._rows_per_call, total - first)
             self._call(interpreter, first)
-            for (rows, row_bytes), get_buffer in zip(self._outputs, interpreter.outputs, strict=True):
-                outputs[rows] += bytes_of(get_buffer())[: count * row_bytes]
+            for position, rows, row_bytes in self._outputs:
+                outputs[rows] += bytes_of(interpreter.outputs[position]())[: count * row_bytes]
         return outputs

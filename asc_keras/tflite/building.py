@@ -1,5 +1,7 @@
 """Small helpers for making operators and reading quantised tensors."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -17,8 +19,9 @@ def stored_zero(tensor: Tensor) -> int:
     return 0 if tensor.quantization is None else int(tensor.quantization.zeroPoint[0])
 
 
-def real_values(tensor: Tensor, stored: np.ndarray) -> np.ndarray:
-    """Return the real numbers that an activation's stored values stand for."""
+def real_values_of(tensor: Tensor) -> Callable[[np.ndarray], np.ndarray]:
+    """Return a function that gives the real numbers for which an activation's stored values stand."""
     if tensor.quantization is None:
-        return stored
-    return (stored.astype(np.float32) - stored_zero(tensor)) * tensor.quantization.scale[0]
+        return np.asarray
+    zero, scale = np.array(stored_zero(tensor), np.float32), np.array(tensor.quantization.scale[0])
+    return lambda stored: (stored.astype(np.float32, copy=False) - zero) * scale
