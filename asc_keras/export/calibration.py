@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +13,8 @@ from asc_keras.common.parallel import map_in_order
 from asc_keras.export.equalization import Ranges
 from asc_keras.export.examples import Arrays
 from asc_keras.export.int8 import quantize
-from asc_keras.tflite import ABSENT, Graph, Tensor
+from asc_keras.export.refitting import last_layers, refit
+from asc_keras.tflite import ABSENT, Graph, Operator, Tensor
 
 Peaks = dict[Tensor, np.ndarray]
 """How far each channel of an activation goes below zero and above it: `(examples, 2, channels)`."""
@@ -20,34 +22,47 @@ Peaks = dict[Tensor, np.ndarray]
 # One clip's click can set a range ten times what the others need, and leave them few levels.
 _SHARES_COVERED = (1.0, 0.95, 0.9, 0.8, 0.7)
 _FEW_POSITIONS = 256  # In a map as small as this, a peak is no outlier but the answer.
+_HARMLESS_DISTANCE = 0.003  # Of the first output from float. A graph as near as this keeps its kernels as trained.
+
+
+class _Candidate(NamedTuple):
+    graph: Graph
+    last_outputs: dict[Operator, np.ndarray]
+    errors: np.ndarray
 
 
 def calibrated(graph: Graph, examples: Sequence[Arrays]) -> Graph:
-    """Return an int8 copy of the graph, with the ranges that keep its outputs on the examples nearest to float."""
+    """Return an int8 copy of the graph whose outputs on the examples are as near to float as can be found."""
     peaks, float_outputs = _run_in_float(graph, examples)
-    candidates = []
-    errors: list[float] = []
+    last_outputs = {layer: _values_of_vector(peaks[layer.outputs[0]]) for layer in last_layers(graph)}
+    candidates: list[_Candidate] = []
     for share in _SHARES_COVERED:
-        # The ranges are copied with the graph, because their keys are its tensors. ABSENT must stay one object.
-        candidate, ranges = deepcopy((graph, _ranges(peaks, share)), memo={id(ABSENT): ABSENT})
-        quantize(candidate, ranges)
-        candidates.append(candidate)
-        errors.append(_squared_error(candidate, examples, float_outputs, give_up_at=min(errors, default=math.inf)))
-    return candidates[errors.index(min(errors))]
+        # The keys of these are parts of the graph, so they are copied with it. ABSENT must stay one object.
+        copy, ranges, wanted = deepcopy((graph, _ranges(peaks, share), last_outputs), memo={id(ABSENT): ABSENT})
+        quantize(copy, ranges)
+        least_error = min((candidate.errors.sum() for candidate in candidates), default=math.inf)
+        candidates.append(_Candidate(copy, wanted, _squared_errors(copy, examples, float_outputs, least_error)))
+
+    best = min(candidates, key=lambda candidate: candidate.errors.sum())
+    if math.sqrt(best.errors[0] / len(examples)) > _HARMLESS_DISTANCE:
+        refit(best.graph, best.last_outputs, examples)
+    return best.graph
 
 
-def _squared_error(graph: Graph, examples: Sequence[Arrays], float_outputs: list[Arrays], give_up_at: float) -> float:
-    """Return how far the graph's outputs are from float, or stop early with a sum that is over `give_up_at`."""
+def _squared_errors(
+    graph: Graph, examples: Sequence[Arrays], float_outputs: list[Arrays], give_up_at: float
+) -> np.ndarray:
+    """Return how far each of the graph's outputs is from float, or stop early once their sum is over `give_up_at`."""
     # Each output is measured against its own size, so that a large one does not drown out the probabilities.
     sizes = [max(np.abs(values).max(), 1) for values in zip(*float_outputs, strict=True)]
     interpreter = tflite.Interpreter(tflite.serialize(graph))
-    error = 0.0
+    errors = np.zeros(len(sizes))
     for outputs, wanted_outputs in zip(map_in_order(interpreter.run, examples), float_outputs, strict=True):
-        for output, wanted, size in zip(outputs, wanted_outputs, sizes, strict=True):
-            error += np.square((output - wanted) / size).sum()
-        if error > give_up_at:
+        for index, (output, wanted, size) in enumerate(zip(outputs, wanted_outputs, sizes, strict=True)):
+            errors[index] += np.square((output - wanted) / size).sum()
+        if errors.sum() > give_up_at:
             break
-    return error
+    return errors
 
 
 def _run_in_float(graph: Graph, examples: Sequence[Arrays]) -> tuple[Peaks, list[Arrays]]:
@@ -75,6 +90,12 @@ def _peaks_by_channel(values: np.ndarray) -> np.ndarray:
         lowest = lowest.min(axis=0)
         highest = highest.max(axis=0)
     return np.maximum([-lowest, highest], 0)
+
+
+def _values_of_vector(peaks: np.ndarray) -> np.ndarray:
+    """Return `(examples, channels)` of a tensor with one position, where each value is its own peak."""
+    below, above = peaks.swapaxes(0, 1)
+    return above - below
 
 
 def _ranges(peaks: Peaks, share: float) -> Ranges:

@@ -2,6 +2,7 @@
 
 Exporting rounds a kernel, and may scale its input and output channels. Nothing else of the kernel changes, whereas
 training moves each value by itself. So two kernels are the same if such scales bring one within rounding of the other.
+An int8 file may also have last kernels that were fitted again. It names them, and they may lie a little further away.
 """
 
 from dataclasses import dataclass
@@ -10,6 +11,12 @@ import numpy as np
 
 from asc_keras.tflite.graph import Graph, Tensor
 from asc_keras.tflite.reading import parse
+
+REFITTED_KERNELS = "asc_keras.refitted"
+"""The metadata entry with the positions of their operators. These count from the end, as a front end may come first."""
+
+LARGEST_REFIT_STEPS = 2
+"""How far such a kernel may move: the root mean square, in rounding steps."""
 
 _FLOAT16_LEVELS = 1024  # Between one power of two and the next.
 _FLOAT16_SMALLEST_STEP = 2.0**-24
@@ -23,13 +30,15 @@ class _Kernel:
 
     values: np.ndarray
     is_int8: bool
+    is_refitted: bool = False
 
 
 def have_same_weights(content: bytes, other: bytes) -> bool:
     """Return whether two `.tflite` files hold the same trained model, in any precision and input form.
 
     The kernels of convolutions and dense layers are compared. Models whose kernels differ by less than a file's
-    rounding, which in int8 is about 1% of a typical weight, cannot be told apart.
+    rounding, which in int8 is about 1% of a typical weight, cannot be told apart. In a last layer that an int8 export
+    has fitted again, it is about 5%.
 
     Args:
         content: The bytes of one file.
@@ -62,21 +71,24 @@ def _size(kernels: list[_Kernel]) -> int:
 
 def _kernels(graph: Graph) -> list[_Kernel]:
     stored_as: dict[Tensor, Tensor] = {}
+    refitted_positions = graph.metadata.get(REFITTED_KERNELS, b"").split()
     kernels = []
-    for operator in graph.operators[graph.front_end_operators :]:
+    operators = graph.operators[graph.front_end_operators :]
+    for position, operator in enumerate(operators, start=-len(operators)):
         if operator.kind == "DEQUANTIZE":
             stored_as[operator.outputs[0]] = operator.inputs[0]
         elif operator.kind in ("CONV_2D", "FULLY_CONNECTED"):
             tensor = stored_as.get(operator.inputs[1], operator.inputs[1])
             if tensor.values is not None and tensor.values.shape == tensor.shape:
-                kernels.append(_in_rounding_steps(tensor.values))
+                is_refitted = str(position).encode() in refitted_positions
+                kernels.append(_in_rounding_steps(tensor.values, is_refitted))
     return kernels
 
 
-def _in_rounding_steps(stored: np.ndarray) -> _Kernel:
+def _in_rounding_steps(stored: np.ndarray, is_refitted: bool) -> _Kernel:
     values = stored.reshape(len(stored), -1, stored.shape[-1]).astype(np.float32)
     if stored.dtype.kind != "f":
-        return _Kernel(values, is_int8=True)
+        return _Kernel(values, is_int8=True, is_refitted=is_refitted)
     steps = np.abs(values).max(axis=(1, 2), keepdims=True) / _FLOAT16_LEVELS
     return _Kernel(values / np.maximum(steps, _FLOAT16_SMALLEST_STEP), is_int8=False)
 
@@ -87,7 +99,8 @@ def _are_same(kernel: _Kernel, other: _Kernel) -> bool:
     coarse, fine = (kernel.values, other.values) if kernel.is_int8 else (other.values, kernel.values)
     scales = _channel_scales(coarse, fine)
     errors = (coarse - scales * fine) / (1 + np.abs(scales))  # In rounding steps of both kernels together.
-    return bool(np.mean(np.square(errors)) <= _LARGEST_MEAN_SQUARE)
+    refit_steps = LARGEST_REFIT_STEPS if kernel.is_refitted or other.is_refitted else 0
+    return bool(np.mean(np.square(errors)) <= _LARGEST_MEAN_SQUARE + refit_steps**2)
 
 
 def _channel_scales(target: np.ndarray, source: np.ndarray) -> np.ndarray:
