@@ -64,7 +64,7 @@ class Interpreter:
         interpreter = self._take()
         for index, values in zip(self._input_indices, inputs, strict=True):
             get_buffer = interpreter.tensor(index)
-            get_buffer()[...] = values  # LiteRT refuses to run while a variable refers to one of its buffers.
+            _copy_into(get_buffer(), values)  # LiteRT refuses to run while a variable refers to a buffer.
         interpreter.invoke()
         outputs = [interpreter.get_tensor(index) for index in self._output_indices]
         self._idle.append(interpreter)
@@ -89,3 +89,13 @@ class Interpreter:
         interpreter = litert.Interpreter(model_content=self._content, num_threads=self._threads)
         interpreter.allocate_tensors()
         return interpreter
+
+
+def _copy_into(buffer: np.ndarray, values: np.ndarray) -> None:
+    """Copy an input. Features come transposed, and NumPy is twice as fast if a position's channels are one item."""
+    values = np.asarray(values)
+    is_transposed = values.ndim > 1 and not values.flags.c_contiguous and values.strides[-1] == values.itemsize
+    if is_transposed and values.dtype == buffer.dtype and values.shape[-1] == buffer.shape[-1] > 1:
+        position = np.dtype((np.void, values.shape[-1] * values.itemsize))
+        buffer, values = buffer.view(position), values.view(position)
+    buffer[...] = values
