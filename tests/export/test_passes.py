@@ -55,6 +55,21 @@ def test_a_rising_scale_moves_back_through_a_max_pool(gamma, left):
     assert scalings(simplified(keras.Model(model.input, model.get_layer("norm3").output), (64, 21, 1))[1]) == left
 
 
+@pytest.mark.parametrize(
+    ("outputs", "relus"),
+    [
+        (lambda a, b, joined: layers.ReLU()(joined(a + b, a + a)), 0),
+        (lambda a, b, joined: layers.ReLU()(joined(a + b, b)), 1),
+        (lambda a, b, joined: [layers.ReLU()(joined(total := a + b, a + a)), total], 1),
+    ],
+)
+def test_a_relu_moves_into_the_sums_that_are_joined_for_it_alone(outputs, relus):
+    x = keras.Input((4, 5, 2))
+    a, b = layers.MaxPooling2D(2)(x), layers.AveragePooling2D(2)(x)
+    model = keras.Model(x, outputs(a, b, lambda *parts: layers.Concatenate(axis=1)(list(parts))))
+    assert simplified(model, (4, 5, 2))[0]["RELU"] == relus
+
+
 def test_a_narrow_image_is_padded_by_rows():
     model = keras.Sequential([keras.Input((5, 7, 3)), layers.ZeroPadding2D(((1, 2), (3, 0))), layers.Conv2D(4, 3, 2)])
     pads = [op for op in simplified(model, (5, 7, 3), for_int8=True)[1].operators if op.kind == "PAD"]

@@ -22,7 +22,7 @@ def simplify(graph: Graph, *, for_int8: bool = False, spare_macs: bool = False) 
     if not for_int8:  # There, raw features must be normalised before they are rounded.
         graph.rewrite(normalization.scaling_inside_convolution)
     graph.rewrite(normalization.widen_narrow_scaling)
-    graph.rewrite(pooling.relu_inside_max_pool)
+    graph.rewrite(pooling.relu_inside_producer)
     graph.rewrite(mean.mean_before_convolution)
     if for_int8:
         graph.rewrite(convolutions.pad_narrow_image_by_rows)  # In float, XNNPACK pads inside the convolution.
@@ -31,7 +31,8 @@ def simplify(graph: Graph, *, for_int8: bool = False, spare_macs: bool = False) 
         graph.rewrite(pooling.average_pool_as_depthwise)
     if not spare_macs:
         graph.rewrite(convolutions.channel_padding_as_convolution, widest=32 if for_int8 else 16)
-        graph.rewrite(convolutions.merge_narrow_separable)
+        if for_int8:  # In float, the larger kernel costs bytes and gains no time.
+            graph.rewrite(convolutions.merge_narrow_separable)
     graph.rewrite(nessi.mean_of_four_axes)
     graph.rewrite(nessi.split_as_slices)
     graph.rewrite(nessi.dense_with_bias)

@@ -1,6 +1,7 @@
 """Pools and ReLUs in the form that XNNPACK runs fastest. An operator that it refuses splits the graph."""
 
 from copy import copy
+from dataclasses import replace
 
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
@@ -17,18 +18,26 @@ from asc_keras.export.passes.operators import (
 from asc_keras.tflite import Graph, Operator
 
 _MOST_VALUES_AVERAGED = 9
+_TAKING_A_RELU = ("MAX_POOL_2D", "ADD")
 
 
-def relu_inside_max_pool(graph: Graph, relu: Operator) -> list[Operator] | None:
-    """Make a ReLU the activation of the max pool before it."""
-    if relu.kind != "RELU":
+def relu_inside_producer(graph: Graph, relu: Operator) -> list[Operator] | None:
+    """Make a ReLU the activation of the max pool before it, or of all the sums that a concatenation joins for it."""
+    producer = graph.private_producer(relu) if relu.kind == "RELU" else None
+    if producer is None:
         return None
-    pool = graph.private_producer(relu)
-    if pool is None or pool.kind != "MAX_POOL_2D" or has_activation(pool):
+    makers = [producer]
+    if producer.kind == "CONCATENATION":
+        parts = (graph.private_producer(producer, position) for position in range(len(producer.inputs)))
+        makers = [part for part in parts if part is not None]
+        if len(makers) < len(producer.inputs):
+            return None
+    if any(maker.kind not in _TAKING_A_RELU or has_activation(maker) for maker in makers):
         return None
-    options = copy(pool.options)
-    options.fusedActivationFunction = RELU
-    return [Operator(pool.kind, pool.inputs, relu.outputs, options)]
+    for maker in makers:
+        maker.options = copy(maker.options)
+        maker.options.fusedActivationFunction = RELU
+    return [replace(producer, outputs=relu.outputs)]
 
 
 def relu_as_max_pool(graph: Graph, relu: Operator) -> list[Operator] | None:
