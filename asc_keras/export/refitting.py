@@ -17,7 +17,7 @@ from asc_keras.export.equalization import LARGEST_KERNEL_CODE
 from asc_keras.export.examples import Arrays
 from asc_keras.export.passes.operators import CONV, DENSE, DEPTHWISE, has_activation, weights_of
 from asc_keras.tflite import Graph, Operator
-from asc_keras.tflite.building import real_values
+from asc_keras.tflite.building import real_values_of
 from asc_keras.tflite.comparing import LARGEST_REFIT_STEPS, REFITTED_KERNELS
 
 _FEWEST_EXAMPLES = 16
@@ -74,7 +74,8 @@ def _inputs_of(layers: list[Operator], graph: Graph, examples: Sequence[Arrays])
     by_tensor = zip(*map_in_order(interpreter.run, examples), strict=True)
     values = {}
     for tensor, codes in zip(tensors, by_tensor, strict=True):
-        values[tensor] = real_values(tensor, np.reshape(codes, (len(examples), -1))).astype(float)
+        real_values = real_values_of(tensor)
+        values[tensor] = real_values(np.reshape(codes, (len(examples), -1))).astype(float)
     return [values[layer.inputs[0]] for layer in layers]
 
 
