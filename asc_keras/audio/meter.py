@@ -43,9 +43,10 @@ class Meter:
     def add(self, block: np.ndarray, sample_rate: int) -> None:
         """Take in the next mono float32 `(samples,)`, at a rate in Hz."""
         self._sample_rate = sample_rate
-        if self.is_silent:
-            self._lowest = min(self._lowest, float(block.min()))
-            self._highest = max(self._highest, float(block.max()))
+        for part in (block[:_FFT_SAMPLES], block):  # The start is nearly always enough to rule out silence.
+            if self.is_silent:
+                self._lowest = min(self._lowest, float(part.min()))
+                self._highest = max(self._highest, float(part.max()))
         if not self.is_silent and not self.has_heard_enough:
             self._excerpts.append(block)
             self._excerpt_samples += len(block)

@@ -99,13 +99,14 @@ def survey(
     for (label, side), rows in timed.groupby(["label", "split"]):
         classes.setdefault(str(label), {})[str(side)] = {"files": len(rows), "minutes": float(rows.minutes.sum())}
 
-    doubts = _recording_differences(clips)
+    recordings = _shuffled_recordings(clips)
+    doubts = _recording_differences(recordings)
     is_silent = np.zeros(len(clips), bool) if is_silent is None else np.asarray(is_silent, bool)
     silent = clip_names(clips[is_silent])
     if silent:
         doubts.append(f"found only silence in {counted(silent, 'clip')}: {abbreviate(silent)}; check the recorder")
     if band_hz is not None:
-        doubts += _band_doubts(clips, band_hz)
+        doubts += _band_doubts(recordings, band_hz)
     if show_overlaps:
         doubts += describe_overlaps(KnownClips.of(clips, match_sound=match_sound))
     else:  # Only what the table already shows, which takes no time.
@@ -128,20 +129,21 @@ def sound_lies_outside(clips: pd.DataFrame, band_hz: tuple[float, float]) -> boo
         >>> sound_lies_outside(datasets.load("recordings"), (125, 7500))
         False
     """
-    return bool(_band_doubts(clips, band_hz))
+    return bool(_band_doubts(_shuffled_recordings(clips), band_hz))
 
 
-def _sample(clips: pd.DataFrame, per_class: int) -> pd.DataFrame:
-    """Return the same few recordings of each class every time. Files of precomputed features are none."""
+def _shuffled_recordings(clips: pd.DataFrame) -> pd.DataFrame:
+    """Return the recordings and their labels, in the same order every time. Files of precomputed features are none."""
     files = clips[["filename", "label"]].drop_duplicates()
     files = files[~files.filename.str.lower().str.endswith(tuple(ARRAY_REMEDIES))]
-    return files.sample(frac=1, random_state=0).groupby("label").head(per_class)
+    return files.sample(frac=1, random_state=0)
 
 
-def _band_doubts(clips: pd.DataFrame, band_hz: tuple[float, float]) -> list[str]:
+def _band_doubts(recordings: pd.DataFrame, band_hz: tuple[float, float]) -> list[str]:
     low_hz, high_hz = band_hz
+    sample = recordings.groupby("label").head(_SPECTRA_PER_CLASS)
     doubts = []
-    rates = _classes_where(clips, partial(_rate_if_above, high_hz=high_hz))
+    rates = _classes_where(sample, partial(_rate_if_above, high_hz=high_hz))
     if not rates.empty:
         doubts.append(
             f"nearly all the sound of {abbreviate(rates.index)} lies above {high_hz:,.0f} Hz, where the model hears "
@@ -149,7 +151,7 @@ def _band_doubts(clips: pd.DataFrame, band_hz: tuple[float, float]) -> list[str]
             "features.fmax_hz if it is set"
         )
     if low_hz > 0:
-        labels = _classes_where(clips, partial(_rate_if_below, low_hz=low_hz)).index
+        labels = _classes_where(sample, partial(_rate_if_below, low_hz=low_hz)).index
         if not labels.empty:
             doubts.append(
                 f"nearly all the sound of {abbreviate(labels)} lies below {low_hz:,.0f} Hz, where the model hears "
@@ -158,9 +160,8 @@ def _band_doubts(clips: pd.DataFrame, band_hz: tuple[float, float]) -> list[str]
     return doubts
 
 
-def _classes_where(clips: pd.DataFrame, rate_if_outside: Callable[[str], int | None]) -> pd.Series:
+def _classes_where(sample: pd.DataFrame, rate_if_outside: Callable[[str], int | None]) -> pd.Series:
     """Return the sample rate, by label, of the classes for most of whose recordings a function gives one."""
-    sample = _sample(clips, _SPECTRA_PER_CLASS)
     filenames = sample.filename.unique().tolist()
     results = map_on_all_cores("measuring spectra", rate_if_outside, filenames)
     rates = {name: result for name, result in zip(filenames, results, strict=True) if isinstance(result, int)}
@@ -200,9 +201,9 @@ def _labelled_twice(clips: pd.DataFrame) -> list[str]:
     ]
 
 
-def _recording_differences(clips: pd.DataFrame) -> list[str]:
+def _recording_differences(recordings: pd.DataFrame) -> list[str]:
     """Describe the classes that a sample rate or a codec sets apart from the others."""
-    sample = _sample(clips, _HEADERS_PER_CLASS)
+    sample = recordings.groupby("label").head(_HEADERS_PER_CLASS)
     encodings = map_on_all_cores("reading headers", audio.describe, sample.filename.tolist())
     labels, rates, codecs = [], [], []
     for label, encoding in zip(sample.label, encodings, strict=True):

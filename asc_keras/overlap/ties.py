@@ -144,14 +144,17 @@ def _ties(
 def _rows(table: pd.DataFrame, *, across_published_folds: bool) -> pd.DataFrame:
     """Return each clip's position, and numbers for its published set, its fold in that set, its name and its form."""
     published = np.full(len(table), _NONE) if across_published_folds else _numbered(table.published)
-    names = [filename.replace("\\", "/").rpartition("/")[2] for filename in table.filename.tolist()]
+    filenames = table.filename.tolist()
+    names = np.full(len(table), _NONE)
+    if (published != _NONE).any():  # Names matter only within a published set.
+        names = _numbered([filename.replace("\\", "/").rpartition("/")[2] for filename in filenames])
     return pd.DataFrame(
         {
             "position": np.arange(len(table)),
             "published": published,
             "fold": np.where(published == _NONE, _NONE, _numbered(table.fold)),
-            "name": _numbered(pd.Series(names, dtype=object)),
-            "form": _numbered(pd.Series([array_suffix(filename) for filename in table.filename.tolist()])),
+            "name": names,
+            "form": _numbered([array_suffix(filename) for filename in filenames]),
         }
     )
 
@@ -173,7 +176,7 @@ def _keys(table: pd.DataFrame, sounds: np.ndarray, *, has_several_forms: bool) -
     return keys
 
 
-def _numbered(texts: pd.Series) -> np.ndarray:
+def _numbered(texts: pd.Series | list[str]) -> np.ndarray:
     """Return a number for each text, the same for equal ones and `_NONE` for "". Numbers are quicker to compare."""
     values = np.asarray(texts, dtype=object)
     return np.where(values == "", _NONE, pd.factorize(values)[0])

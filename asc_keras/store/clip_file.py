@@ -93,8 +93,9 @@ def write(path: str, values: np.ndarray, seconds: float, *, is_silent: bool, exa
             stop_if_cancelled()
             piece = values[start : start + frames_at_once]
             if not exact:
-                piece = np.rint((piece - lowest) / step)
-            data = piece.astype(stored_dtype(exact=exact)).tobytes()
+                piece = (piece - lowest) / step
+                np.rint(piece, out=piece)
+            data = piece.astype(stored_dtype(exact=exact), order="C").data
             checksum.update(data)
             file.write(data)
         header = Header(frames, bands, seconds, float(np.float32(lowest)), float(step), checksum.intdigest(), is_silent)
