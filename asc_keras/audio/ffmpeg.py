@@ -51,11 +51,7 @@ def opened(raw: BufferedReader) -> Iterator[Source]:
 
 def _open_container(file: BinaryIO, kind: str | None = None) -> InputContainer:
     file.seek(0)
-    try:
-        return av.open(file, "r", format=kind, options=_OPTIONS)
-    except UnicodeDecodeError:  # A tag is not UTF-8. PyAV 19 no longer minds that, and has dropped the argument.
-        file.seek(0)
-        return av.open(file, "r", format=kind, options=_OPTIONS, metadata_errors="ignore")
+    return av.open(file, "r", format=kind, options=_OPTIONS)
 
 
 def _default_track(container: InputContainer) -> av.AudioStream:

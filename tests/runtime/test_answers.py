@@ -104,7 +104,7 @@ def test_a_card_writes_only_what_is_set_and_reads_it_back():
     plain = classifier_of().card
     full = classifier_of(run_id="abc", bandwidth_hz=7500, familiarity_threshold=0.0).card
     assert [ModelCard.from_bytes(card.to_bytes()) for card in (plain, full)] == [plain, full]
-    assert plain.to_bytes().endswith(b'"input":"features"}')
+    assert plain.to_bytes().endswith(b'"input":"features","share":1}')
 
 
 @pytest.mark.parametrize("stored_rate", [8000, 44100])
