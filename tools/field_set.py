@@ -45,12 +45,12 @@ def main() -> None:
 
 def write(path: Path, samples: np.ndarray, rate: int) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    if path.suffix in (".wav", ".flac"):
+    if path.suffix != ".m4a":
         soundfile.write(path, samples.clip(-1, 1), rate)
         return
     layout = "mono" if samples.shape[1] == 1 else "stereo"
     with av.open(path, "w") as file:
-        track = file.add_stream("aac" if path.suffix == ".m4a" else "mp3", rate, layout=layout)
+        track = file.add_stream("aac", rate, layout=layout, options={"aac_coder": "fast"})
         frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(samples.T, np.float32), "fltp", layout)
         frame.rate = rate
         file.mux([*track.encode(frame), *track.encode(None)])
