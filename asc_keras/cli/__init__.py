@@ -14,6 +14,7 @@ from asc_keras.cli.command import BAD_INPUT, CHECK_FAILED, INTERRUPTED
 from asc_keras.cli.commands import COMMANDS
 from asc_keras.cli.output import print_error, print_result
 from asc_keras.cli.process import prepare_own_process, taking_over_process
+from asc_keras.cli.shell import advice_on_quotes
 from asc_keras.common.errors import AscKerasError, InputError
 
 
@@ -27,7 +28,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     Returns:
         The exit status: 0 if the command is done, 1 if a check failed, 2 for bad input and 130 after Ctrl-C.
     """
-    arguments = parser().parse_args(argv)
+    words = sys.argv[1:] if argv is None else argv
+    if advice := advice_on_quotes(words[1:]):
+        print_error(advice)
+        return BAD_INPUT
+    arguments = parser().parse_args(words)
     if argv is None:
         prepare_own_process()
     with taking_over_process(quiet=arguments.quiet, verbose=arguments.verbose):

@@ -17,8 +17,8 @@ def scores_text(scores: Mapping[str, Any]) -> list[str]:
     rows += [_score_row(f"{name} devices", group) for name, group in scores["device_groups"].items()]
     rows.append(_score_row("all (macro accuracy)", scores))
     lines = [*_confusion_text(scores), *_coverage_text(scores), "", *table(rows)]
-    if abs(scores["plain_accuracy"] - scores["accuracy"]) > 1e-9:
-        lines.append(f"Over clips, not classes, the accuracy is {scores['plain_accuracy']:.3%}.")
+    if round(scores["plain_accuracy"], 3) != round(scores["accuracy"], 3):
+        lines.append(f"Over clips, not classes, the accuracy is {scores['plain_accuracy']:.1%}.")
     if "float_accuracy" in scores:
         lines.append(f"The float model's accuracy is {scores['float_accuracy']:.1%}.")
     lines += _caveats_text(scores)

@@ -1,4 +1,4 @@
-"""Writing a command so that the user's shell reads it back word for word."""
+"""Quoting words so that the user's shell passes them on whole."""
 
 import os
 import re
@@ -13,6 +13,7 @@ from asc_keras.common.text import printable
 
 Shell = Literal["posix", "cmd", "powershell"]
 
+_MOST_WORDS_IN_PATH = 12
 _PLAIN_ON_WINDOWS = re.compile(r"[\w./\\:-]+", re.ASCII)
 _POWERSHELL_QUOTES = re.compile("['\u2018-\u201b]")  # It takes curly quotes for straight ones.
 
@@ -46,6 +47,18 @@ def quote(word: str, shell: Shell) -> str:
     # cmd expands %NAME% even within quotes, and a backslash before a quote would escape it.
     pieces = [re.sub(r"\\+$", r"\g<0>\g<0>", piece) for piece in word.split("%")]
     return "^%".join(f'"{piece}"' for piece in pieces)
+
+
+def advice_on_quotes(words: Sequence[str]) -> str | None:
+    """Say how to write a path that the shell has split at its spaces, if the words hold one."""
+    for first in range(len(words)):
+        if os.path.exists(words[first]):  # noqa: PTH110  Unlike Path.exists, it takes a name of any length.
+            continue
+        for last in range(first + 1, min(first + _MOST_WORDS_IN_PATH, len(words))):
+            path = " ".join(words[first : last + 1])
+            if os.path.exists(path):  # noqa: PTH110
+                return f"{path}: has a space in its name; put it in quotes, as {quote(path, users_shell())}"
+    return None
 
 
 def _quote_for_posix(word: str) -> str:

@@ -86,7 +86,7 @@ function createClip(card) {
   part(".media").append(createPlayer(card.sound));
   part(".name").textContent = card.name;
   if (card.start !== null) part(".times").textContent = `from ${clockTime(card.start)} to ${clockTime(card.end)}`;
-  part(".label").textContent = label;
+  for (const element of clip.querySelectorAll(".label")) element.textContent = label;
   for (const element of clip.querySelectorAll(".suggested")) element.textContent = card.suggested;
   part(".confidence").textContent = `${Math.min(Math.round(100 * card.confidence), 99)}%`;
   part(".problems").textContent = problemsText(card);
@@ -121,7 +121,7 @@ function stateText(card) {
   const earlierMark = decisions.cell(card.row, "review_decision");
   if (!decision) return earlierMark ? `It was ${earlierMark} in an earlier review.` : "";
   if (decision.isDropped) return labelOf(card) ? "Dropped" : "Skipped";
-  if (decision.label === labelOf(card)) return "Accepted";
+  if (decision.label === labelOf(card)) return "Kept";
   return labelOf(card) ? `Changed to ${decision.label}` : `Labelled ${decision.label}`;
 }
 

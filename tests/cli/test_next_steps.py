@@ -47,3 +47,13 @@ def test_a_run_ends_with_a_verdict_and_commands_that_parse(quick_run, tmp_path, 
     assert final.final
     assert final.plugin == ["my parts.py"]
     assert "=low" in cli(*commands[0][:-2])[1]
+
+
+@pytest.mark.parametrize("command", ["run --data My voice memos", "review --data My voice memos --out x"])
+def test_a_path_that_the_shell_split_gets_its_quotes(command, tmp_path, monkeypatch, cli):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("asc_keras.cli.shell.users_shell", lambda: "posix")
+    (tmp_path / "My voice memos").mkdir()
+    status, _, error = cli(*command.split())
+    assert status == 2
+    assert error.endswith("put it in quotes, as 'My voice memos'\n")

@@ -53,7 +53,7 @@ def test_many_clips_of_a_few_places_prove_little():
     assert "the test clips come from 2 separate recordings or places" in text
     assert "Each class has only 3 separate recordings or places" in text
     assert suggestions(result)[0].text.startswith("Record every class")
-    assert "--final" not in [suggestion.command for suggestion in suggestions(result)]
+    assert not any("--final" in suggestion.command for suggestion in suggestions(result))
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,7 @@ def suggestions(outcome: Outcome) -> list[Suggestion]:
     """Return a few things to try, the most promising first."""
     if outcome.scores is None:
         text = "Score it on new labelled recordings, from other places than it learnt from:"
-        return [Suggestion(text, "asc-keras evaluate")]
+        return [Suggestion(text, "asc-keras evaluate THIS_FOLDER --data NEW_RECORDINGS")]
     return list(islice(_all_suggestions(outcome, outcome.scores), _MOST_SUGGESTIONS))
 
 
@@ -37,7 +37,7 @@ def _all_suggestions(outcome: Outcome, scores: Mapping[str, Any]) -> Iterator[Su
     mistakes = confusions(scores)
     if mistakes:
         text = "Listen to the mistakes below. If some labels are wrong, look for others like them:"
-        yield Suggestion(text, "asc-keras review")
+        yield Suggestion(text, "asc-keras review --data RECORDINGS")
         label, predicted, times = mistakes[0]
         answers = sum(scores["confusion"][scores["labels"].index(label)])
         is_often = times > 2 * outcome.seeds and times >= _OFTEN_CONFUSED * answers
@@ -50,10 +50,14 @@ def _all_suggestions(outcome: Outcome, scores: Mapping[str, Any]) -> Iterator[Su
 
     low, high = scores["interval"]
     if high - low > _WIDE_INTERVAL and outcome.data.folds == 1:
-        text = "For a surer score, test on every clip in turn, in a new folder (unless the data fixes its test clips):"
-        yield Suggestion(text, "--fold all")
+        text = (
+            "For a surer score, test on every clip in turn, unless the data fixes its test clips. "
+            "Repeat the run's command with"
+        )
+        yield Suggestion(text, "--fold all --out NEW_FOLDER")
 
     if len(scores["classes"]) > 1 and grade(low, scores) >= Grade.FAIR:
-        yield Suggestion("When you are content, add a model that learns from all the clips:", "--final")
+        text = "When you are content, add a model that learns from all the clips:"
+        yield Suggestion(text, "asc-keras run --final --out THIS_FOLDER")
     elif not scarce:
         yield Suggestion("Add recordings from more places, above all of the classes that did worst.")
