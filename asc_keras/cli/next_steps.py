@@ -71,7 +71,10 @@ def _predict_step(run: "Run") -> _Step:
     """Name a real recording, so that the command works as it stands."""
     clips = run.clips("train", "test")
     example = clips.sort_values("split", kind="stable").filename.iloc[0]  # A test clip, if there is any.
-    return "To label a recording (or give a folder of your own):", ["predict", run.path, Path(example)]
+    arguments: list[str | Path] = ["predict", run.path, Path(example)]
+    if clips.start.notna().any():  # One label would say little about recordings that were labelled in stretches.
+        return "To see what is heard when (--format raven or audacity gives a label file):", [*arguments, "--segments"]
+    return "To label a recording (or give a folder of your own):", arguments
 
 
 def _export_step(run: "Run") -> _Step:

@@ -3,7 +3,7 @@
 import errno
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from typing import Any, TextIO
 
 from asc_keras.cli.command import Result
@@ -31,6 +31,7 @@ def print_result(result: Result, stream: TextIO | None, *, as_json: bool) -> Non
             if error.errno not in _READER_HAS_GONE:
                 raise
             if not result.must_finish:
+                _abandon(result)
                 return
 
 
@@ -38,6 +39,13 @@ def print_error(problem: object) -> None:
     """Print each line of an error's message under the command's name."""
     for line in str(problem).split("\n"):
         print(f"asc-keras: {printable(line)}", file=sys.stderr)
+
+
+def _abandon(result: Result) -> None:
+    """End the work that is under way. A resampler that is still open when Python exits is reported as a leak."""
+    for rows in (result.lines, result.data):
+        if isinstance(rows, Generator):
+            rows.close()
 
 
 def _text_pieces(result: Result, is_saved: bool) -> Iterator[str]:

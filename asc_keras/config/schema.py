@@ -167,7 +167,7 @@ class Experiment(Settings):
     )
     unlabelled_class: str | None = Field(
         default=None,
-        description="A class for the time between a recording's labelled stretches, which is otherwise unused.",
+        description="A class for the time between labelled stretches. Raven's tables get `background` by default.",
     )
     seed: Annotated[int, Field(ge=0, lt=2**32)] = Field(default=0, description="Of weights, order and augmentation.")
     split: Split = Split()

@@ -1,6 +1,6 @@
 from .checks import check_trainable
 from .downloading import download
-from .loading import load, unlabelled, with_training_list
+from .loading import background_class, load, unlabelled, with_training_list
 from .published import PUBLISHED, SYNTHETIC
 from .reviewed import ReviewEffect, review_effect
 from .splits import (
@@ -18,6 +18,7 @@ __all__ = [
     "SYNTHETIC",
     "ReviewEffect",
     "Survey",
+    "background_class",
     "check_can_split",
     "check_trainable",
     "choose_test_clips",

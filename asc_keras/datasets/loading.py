@@ -10,7 +10,7 @@ from asc_keras.common.files import PathLike
 from asc_keras.common.messages import logger
 from asc_keras.datasets import checks
 from asc_keras.datasets.groups import with_groups
-from asc_keras.datasets.layouts import layout_of
+from asc_keras.datasets.layouts import label_tracks, layout_of
 from asc_keras.datasets.layouts.tau import UNLABELLED_LIST
 from asc_keras.datasets.names import with_known_names
 from asc_keras.datasets.published import SYNTHETIC
@@ -64,6 +64,22 @@ def load(data: PathLike, *, suffix: str | None = None, unlabelled_class: str | N
         if not is_split_of_a_run:  # A trained model's classes stand, whatever they are called.
             checks.check_single_labels(clips.label.unique().tolist())
     return clips
+
+
+def background_class(data: PathLike) -> str | None:
+    """Return the class that the data's unlabelled time should have, or None if that time may hold anything.
+
+    Raven's selections mark calls, so what lies between them is background. If the tables have such a class, it is that.
+
+    Example:
+        >>> background_class("recordings") is None
+        True
+    """
+    source = Source(data_path(data))
+    if layout_of(source) is not label_tracks or not label_tracks.are_selection_tables(source):
+        return None
+    labels = {label.casefold(): label for label in label_tracks.read(source).label}
+    return labels.get("background") or labels.get("noise") or "background"
 
 
 def all_rows(data: PathLike, *, suffix: str | None = None) -> pd.DataFrame:

@@ -20,6 +20,7 @@ from asc_keras.overlap import KnownClips, clip_names, describe_overlaps
 _SIDES = ("train", "validation", "test")
 _HEADERS_PER_CLASS = 200
 _TELLING_GAP = 0.5  # Between a class and the rest, in the share of files with one sample rate or codec.
+_LEAST_LABELLED_SHARE = 0.5
 
 _SPECTRA_PER_CLASS = 3
 _RUMBLE_HZ = 200
@@ -50,7 +51,7 @@ class Survey:
         sides = [side for side in _SIDES if any(side in amounts for amounts in self.classes.values())]
         header = [""]
         for side in sides:
-            header += [f"{side} files", "minutes"]
+            header += [f"{side} clips", "minutes"]
         rows = [header]
         for label, amounts in self.classes.items():
             row = [label]
@@ -100,7 +101,7 @@ def survey(
         classes.setdefault(str(label), {})[str(side)] = {"files": len(rows), "minutes": float(rows.minutes.sum())}
 
     recordings = _shuffled_recordings(clips)
-    doubts = _recording_differences(recordings)
+    doubts = _recording_differences(recordings) + _unlabelled_time(timed)
     is_silent = np.zeros(len(clips), bool) if is_silent is None else np.asarray(is_silent, bool)
     silent = clip_names(clips[is_silent])
     if silent:
@@ -188,6 +189,21 @@ def _rate_if_above(filename: str, high_hz: float) -> int | None:
         return None
     within = audio.share_in_band(filename, _RUMBLE_HZ, high_hz)
     return int(sample_rate) if above > _LEAST_RATIO * within else None
+
+
+def _unlabelled_time(clips: pd.DataFrame) -> list[str]:
+    """Say so if the stretches leave out most of their recordings, as marked events do. `clips` has `minutes`."""
+    if "start" not in clips:
+        return []
+    labelled_minutes = clips.dropna(subset="start").groupby("filename").minutes.sum().head(_HEADERS_PER_CLASS)
+    encodings = map_on_all_cores("reading headers", audio.describe, labelled_minutes.index.tolist())
+    seconds = sum(encoding.seconds or 0 for encoding in encodings if not isinstance(encoding, InputError))
+    if 60 * labelled_minutes.sum() >= _LEAST_LABELLED_SHARE * seconds:
+        return []
+    return [
+        f"only {60 * labelled_minutes.sum() / seconds:.0%} of the recordings' time has a label, and the model will "
+        "give one of these labels to the rest too; if the rest is none of them, set unlabelled_class to background"
+    ]
 
 
 def _labelled_twice(clips: pd.DataFrame) -> list[str]:

@@ -10,7 +10,7 @@ from asc_keras.common.messages import logger
 from asc_keras.config import Experiment, bundled, load_experiment
 from asc_keras.config.differences import FILLED_IN, INCIDENTAL, by_dotted_key, copy_settings, differences
 from asc_keras.config.loading import Overrides, bundled_ancestor
-from asc_keras.experiment.default import DEFAULT_RECIPE, default_recipe
+from asc_keras.experiment.default import DEFAULT_RECIPE, default_recipe, with_background
 from asc_keras.runs import Run
 from asc_keras.runs.digests import settings_digest
 from asc_keras.runs.resuming import check_same_settings
@@ -55,6 +55,14 @@ def choose_experiment(
         if not is_users_file or earlier.record.recipe_digest != settings_digest(recipe):
             stated = {*_keys_of(overrides), *_changed_keys(recipe, settings)}
             settings = _continued(earlier, settings, stated, is_repeat=earlier.path != folder.path)
+            return ChosenExperiment(settings, recipe_name, folder)
+    if source == recipe_name:  # A user's file is taken as it is written.
+        settings = with_background(settings, overrides)
+        if settings.unlabelled_class and "unlabelled_class" not in overrides:
+            logger.info(
+                f"the time between the selections is learnt as {settings.unlabelled_class}; "
+                "if it holds unmarked calls, mark them, or set unlabelled_class to null"
+            )
     return ChosenExperiment(settings, recipe_name, folder)
 
 
@@ -118,7 +126,7 @@ def _continued(earlier: Run, asked: Experiment, stated: set[str], *, is_repeat: 
 def _is_left_open(key: str, value: object) -> bool:
     """Whether the experiment leaves the key to the run, or to the default of a part, which the run writes down."""
     is_option_of_part = key.startswith(("features.", "model.")) or key.count(".") > 1
-    return value is None and (key in FILLED_IN or is_option_of_part)
+    return value is None and (key in (*FILLED_IN, "unlabelled_class") or is_option_of_part)
 
 
 def _filled_in_by(run: Run) -> list[str]:

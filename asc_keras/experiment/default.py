@@ -1,14 +1,24 @@
-"""The recipe for data that comes without a named experiment."""
+"""What the data decides where the user has not: the recipe, and the class of its unlabelled time."""
 
 from asc_keras import datasets
 from asc_keras.common.messages import logger
-from asc_keras.config import load_experiment
+from asc_keras.config import Experiment, load_experiment
 from asc_keras.config.loading import Overrides
 from asc_keras.experiment.data import front_end_of, list_clips
 from asc_keras.weights import yamnet
 
 DEFAULT_RECIPE = "pretrained"
 _FALLBACK_RECIPE = "small_data"
+
+
+def with_background(settings: Experiment, overrides: Overrides) -> Experiment:
+    """Fill in a recipe's `unlabelled_class`, without which a model of calls would hear one in every quiet second."""
+    if "unlabelled_class" in overrides or settings.data is None:
+        return settings
+    name = datasets.background_class(settings.data)
+    if name is None or front_end_of(settings).precomputed_suffix:
+        return settings
+    return settings.model_copy(update={"unlabelled_class": name})
 
 
 def default_recipe(overrides: Overrides, *, will_train: bool) -> str:
@@ -22,7 +32,7 @@ def default_recipe(overrides: Overrides, *, will_train: bool) -> str:
     settings = load_experiment(DEFAULT_RECIPE, about_data)
     if settings.data is None:
         return DEFAULT_RECIPE  # The missing data is reported where it is for any experiment.
-    clips = list_clips(settings, front_end_of(settings))
+    clips = list_clips(with_background(settings, overrides), front_end_of(settings))
     low_hz, high_hz = settings.features.options["fmin_hz"], settings.features.options["fmax_hz"]
     if datasets.sound_lies_outside(clips, (low_hz, high_hz)):
         logger.warning(

@@ -38,7 +38,7 @@ def extract_features(
         table, front_end = clip_data.load_data(settings)
     recording_numbers = table.filename.factorize()[0]  # The stretches of a recording are decoded together.
     shard_table = table[recording_numbers % count == index % count]
-    clips = ClipSet(shard_table, front_end, settings.clip_seconds, settings.max_clip_seconds)
+    clips = ClipSet(shard_table, front_end, settings.clip_seconds, settings.max_clip_seconds, settings.unlabelled_class)
     return {
         "clips": len(clips),
         "extracted": clips.newly_extracted,
@@ -66,6 +66,6 @@ def inspect_data(
         settings = choose_experiment(experiment, clip_data.with_arguments(overrides, data, fold)).settings
         table, front_end = clip_data.load_data(settings)
     table = clip_data.clips_in_use(settings, table, front_end)
-    clips = ClipSet(table, front_end, settings.clip_seconds, settings.max_clip_seconds)
+    clips = ClipSet(table, front_end, settings.clip_seconds, settings.max_clip_seconds, settings.unlabelled_class)
     clips = clips.with_table(clip_data.split_clips(settings, clips, Lineage.of(settings)))
     return clip_data.survey(clips, show_overlaps=True, match_sound=settings.split.match_sound)

@@ -58,7 +58,7 @@ def prepare(settings: Experiment, table: pd.DataFrame, front_end: FrontEnd, run:
     lineage = Lineage() if is_trained else Lineage.of(settings)
 
     clip_seconds = run.settings.clip_seconds if is_resumed else settings.clip_seconds
-    clips = ClipSet(table, front_end, clip_seconds, settings.max_clip_seconds)
+    clips = ClipSet(table, front_end, clip_seconds, settings.max_clip_seconds, settings.unlabelled_class)
     if is_resumed:
         clips = clips.with_table(_saved_split(run, settings, clips, lineage))
         _warn_of_parted_groups(run, clips)
@@ -68,7 +68,8 @@ def prepare(settings: Experiment, table: pd.DataFrame, front_end: FrontEnd, run:
 
     training = clips.side("train")
     labels = tuple(sorted(set(training.table.label)))
-    card = ModelCard(labels, front_end.fitted_to(training.features), clips.clip_seconds)
+    background = settings.unlabelled_class if settings.unlabelled_class in labels else None
+    card = ModelCard(labels, front_end.fitted_to(training.features), clips.clip_seconds, background=background)
     settings = _with_front_end(settings, card.front_end).model_copy(update={"clip_seconds": card.seconds})
     batches = build_batches(settings, training, card)
     settings = _with_planned_epochs(settings, batches)

@@ -36,6 +36,7 @@ class ModelCard:
             windows, the mean is raised to the power `1 + sharpening * (1 - 1 / n)` and made to sum to 1.
         may_share_work: Whether overlapping windows may share their work. It is False only for a card that was read
             from a file of version 0.1, whose timelines keep their exact values.
+        background: The label that stands for the time between events, if the network learnt one.
 
     Example:
         >>> from asc_keras.runtime import Classifier
@@ -53,6 +54,7 @@ class ModelCard:
     familiarity_threshold: float | None = None
     sharpening: float = 0.0
     may_share_work: bool = field(default=True, compare=False)
+    background: str | None = None
 
     @cached_property
     def input_shape(self) -> tuple[int, int, int]:
@@ -149,6 +151,8 @@ class ModelCard:
             values["known"] = float(self.familiarity_threshold)
         if self.sharpening:
             values["sharp"] = float(self.sharpening)
+        if self.background is not None:
+            values["rest"] = self.background
         return json.dumps(values, separators=(",", ":")).encode()
 
     @classmethod
@@ -170,6 +174,7 @@ class ModelCard:
                 familiarity_threshold=values.get("known"),
                 sharpening=values.get("sharp", 0.0),
                 may_share_work=bool(values.get("share")),
+                background=values.get("rest"),
             )
         except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError):
             raise InputError("has damaged labels or feature settings; export it again") from None

@@ -193,15 +193,16 @@ class Classifier:
     ) -> Iterator[Segment]:
         """Yield the stretches of one label in a file of any length, by smoothing its `timeline`.
 
-        There are gaps for silence, for unfamiliar sound with `known_only`, and in place of segments whose confidence
-        is below `min_confidence`. The sound between two silences is judged as if it were a recording of its own.
+        There are gaps for silence, for the model's background class, for unfamiliar sound with `known_only`, and in
+        place of segments whose confidence is below `min_confidence`. The sound between two silences is judged as if it
+        were a recording of its own.
 
         Args:
             path: The recording.
             window: As in `timeline`.
             hop: As in `timeline`, but at most the window, and by default a fifth of it.
             smoothing: For how many seconds another label must be certain before the label changes. A less certain
-                one needs longer. By default, the window's length.
+                one needs longer. By default, the window's length, or half of it if the model has a background class.
 
         Example:
             >>> [(row.start, row.end, row.label) for row in Classifier("runs/a").segments("street.wav")]
@@ -235,7 +236,9 @@ class Classifier:
             window = self.card.seconds
         if hop is None:
             hop = max(window / _HOPS_IN_WINDOW_OF_SEGMENTS, SHORTEST_SECONDS)
-        return Smoother(window, hop, window if smoothing is None else smoothing, self.min_confidence)
+        if smoothing is None:  # A brief event is in the windows for only about one window's length.
+            smoothing = window if self.card.background is None else window / 2
+        return Smoother(window, hop, smoothing, self.min_confidence, self.card.background)
 
     def streamed(self) -> "Classifier":
         """Return a classifier that answers for each input as the model does on a stream, to score that form.
@@ -347,7 +350,7 @@ class Classifier:
         try:
             return SharedWork(self.network, length, hop) if is_worth_sharing(self.network, length, hop) else None
         except NotStreamable as reason:
-            logger.info(f"each window is computed by itself, as {reason}")
+            logger.debug(f"each window is computed by itself, as {reason}")
             self._is_streamable = False
             return None
 

@@ -136,6 +136,7 @@ def exported_file_in(folder: Path) -> Path:
     runs_inside = [
         file.parent for pattern in _RUNS_IN_FOLDER for file in sorted(folder.glob(f"{pattern}/{_FILE_IN_RUN_FOLDER}"))
     ]
+    runs_inside = [run for run in runs_inside if not run.name.startswith(".")]  # Those hold unfinished results.
     if runs_inside:
         raise InputError(f"{folder}: has no model of its own; give one of the runs in it, such as {runs_inside[0]}")
     raise InputError(f"{folder}: holds no {_FILE_IN_RUN_FOLDER}; give a finished run, or a .tflite file")

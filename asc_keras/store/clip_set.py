@@ -29,6 +29,7 @@ class ClipSet:
         front_end: What turns audio into features.
         clip_seconds: The length of a model's input. By default it is chosen from the clips' lengths.
         max_clip_seconds: The longest input that is chosen so.
+        background: The class of the time between labelled stretches. Its clips have no say in that choice.
 
     Attributes:
         table: The rows under their own index, with two more columns. `audio_hash` is a hash of the whole file,
@@ -57,10 +58,12 @@ class ClipSet:
         front_end: FrontEnd,
         clip_seconds: float | None = None,
         max_clip_seconds: float = LONGEST_SECONDS,
+        background: str | None = None,
     ) -> None:
         self._stretches = _stretches_in(table)
         self._clip_seconds = _checked_length(clip_seconds)
         self._max_clip_seconds = max_clip_seconds
+        self._background = background
         self._features: list[StoredClip] | None = None
         self.front_end = front_end.for_data(table.filename.tolist()).ready()
         self._store = FeatureStore(self.front_end)
@@ -95,7 +98,7 @@ class ClipSet:
     @property
     def clip_seconds(self) -> float:
         """The length of a model's input: as given, or else one that suits the training clips."""
-        return self._clip_seconds or _length_for(self.table, self.seconds, self._max_clip_seconds)
+        return self._clip_seconds or self._length_for(self.table, self.seconds)
 
     @property
     def features(self) -> list[StoredClip]:
@@ -150,13 +153,22 @@ class ClipSet:
             measured = self._store.clips([self._stretches[row] for row in open_ended])
             all_seconds = seconds.copy()
             all_seconds[open_ended] = [clip.seconds for clip in measured]
-            self._clip_seconds = _length_for(table, all_seconds, self._max_clip_seconds)
+            self._clip_seconds = self._length_for(table, all_seconds)
 
         looped = []
         if self.front_end.loops_audio:
             half_a_sample = 0.5 / self.front_end.sample_rate_hz
             looped = self._looped(np.flatnonzero(seconds < self._clip_seconds - half_a_sample).tolist())
         return self._store.clips(self._stretches + looped)[: len(table)]
+
+    def _length_for(self, table: pd.DataFrame, seconds: np.ndarray) -> float:
+        """Return the default length for the table's training clips, or for all of them if it names none."""
+        has_a_say = np.full(len(table), True)
+        if "split" in table and (table.split == "train").any():
+            has_a_say &= table.split.to_numpy() == "train"
+        if self._background is not None:
+            has_a_say &= table.label.to_numpy() != self._background
+        return default_clip_seconds(seconds[has_a_say], self._max_clip_seconds)
 
     def _with_short_clips_looped(self) -> list[StoredClip]:
         features = list(self._stored)
@@ -205,13 +217,6 @@ def _checked_length(seconds: float | None) -> float | None:
     if seconds is not None and not 0 < seconds < np.inf:
         raise InputError(f"{argument('clip_seconds')} is {seconds}; use a positive number of seconds")
     return seconds
-
-
-def _length_for(table: pd.DataFrame, seconds: np.ndarray, longest: float) -> float:
-    """Return the default length for the table's training clips, or for all of them if it names none."""
-    if "split" in table and (table.split == "train").any():
-        seconds = seconds[table.split == "train"]
-    return default_clip_seconds(seconds, longest)
 
 
 def _with_hashes(table: pd.DataFrame, stored: list[StoredClip]) -> pd.DataFrame:

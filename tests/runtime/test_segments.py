@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import signal
+import subprocess
 import sys
 
 import numpy as np
@@ -178,7 +179,7 @@ def test_the_error_for_a_bad_stream_does_not_speak_of_a_file(quick_run, chunks, 
         ("- --sample-rate 8000", b"RIFF" + bytes(99), "stdin: is a WAV file"),
         ("- --sample-rate 8", bytes(99), "the sample rate is 8 Hz"),
         ("- --sample-rate 8000 --channels 0", bytes(99), "--channels is 0"),
-        ("a.wav b.wav --format raven", b"", "holds one recording, not 2"),
+        ("a.wav b.wav --format audacity", b"", "holds one recording, not 2"),
         ("a.wav --format csv --json", b"", "keep one"),
         ("a.wav --smoothing nan", b"", "--smoothing is nan"),
         ("a.wav --segments --hop 3", b"", "--hop is 3, so segments would cover sound that no window has heard"),
@@ -200,3 +201,11 @@ def test_raw_samples_may_arrive_cut_anywhere():
     chunks = list(audio.raw_chunks(Trickle(samples.astype("<i2").tobytes()), channels=2))
     assert len(chunks) > 200
     np.testing.assert_array_equal(np.concatenate(chunks), samples / 32768)
+
+
+def test_a_reader_that_leaves_early_causes_no_complaint(quick_run, tmp_path):
+    recording = write_wav(tmp_path / "long.wav", tone(300, 60, rate=22050), 22050)  # It has to be resampled.
+    command = [sys.executable, "-m", "asc_keras", "predict", quick_run.path, recording, "--hop", "1"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert process.stderr.read() == b""

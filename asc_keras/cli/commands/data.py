@@ -23,7 +23,7 @@ def download(arguments: Namespace) -> Result:
 
 @command(
     "inspect",
-    "count files and minutes by class and side, and look for give-aways",
+    "count clips and minutes by class and side, and look for give-aways",
     EXPERIMENT,
     DATA,
     SET,

@@ -37,7 +37,7 @@ _LABEL_TRACKS = ("audacity", "raven")
     Argument("--hop", type=float, metavar="SECONDS", help="from window to window (default: a window)"),
     Argument("--exact", action="store_true", help="compute each window by itself, without sharing work"),
     Argument("--segments", action="store_true", help="give stretches of one label (default hop: a fifth of a window)"),
-    Argument("--smoothing", type=float, metavar="SECONDS", help="how long a new label must hold (default: a window)"),
+    Argument("--smoothing", type=float, metavar="SECONDS", help="how long a new label must hold to take over"),
     Argument("--format", choices=("csv", *_LABEL_TRACKS), help="print a file; the last two hold segments"),
     Argument("--plot", metavar="FILE", help="also draw the timeline, as .png, .svg or .pdf"),
     Argument("--min-confidence", type=float, default=0.0, metavar="P", help="below this, say not sure"),
@@ -72,10 +72,8 @@ def _recordings(classifier: "Classifier", arguments: Namespace) -> list[Path]:
     if arguments.audio == [_STDIN]:
         return [Path(_STDIN)]
     files = classifier.recordings_in(expand_patterns(arguments.audio))
-    if arguments.format in _LABEL_TRACKS and len(files) > 1:
-        raise InputError(
-            f"--format {arguments.format} holds one recording, not {len(files)}; give one file, or use csv"
-        )
+    if arguments.format == "audacity" and len(files) > 1:
+        raise InputError(f"--format audacity holds one recording, not {len(files)}; give one file, or use raven or csv")
     return files
 
 
@@ -97,6 +95,8 @@ class _Job:
         self._smoother = _smoother(classifier, arguments)
         self._result = Result(None, [], must_finish=arguments.plot is not None, is_file=arguments.format is not None)
         self._is_waiting_for_sound = False
+        self._seconds_read = 0.0  # Of all the recordings so far.
+        self._seconds_before_file = 0.0  # Of those before the one that is being read.
 
     def result(self) -> Result:
         """Return the rows to print, each of which is computed when it is read."""
@@ -120,7 +120,11 @@ class _Job:
             segments = (segment for _, segment in answers)
             if self._arguments.format == "audacity":
                 return tracks.audacity_lines(segments)
-            return tracks.raven_lines(segments, card.front_end.band_hz or (0, card.front_end.sample_rate_hz / 2))
+            band_hz = card.front_end.band_hz or (0, card.front_end.sample_rate_hz / 2)
+            if len(self._files) == 1:
+                return tracks.raven_lines(segments, band_hz)
+            rows = ((path, self._seconds_before_file, segment) for path, segment in answers)
+            return tracks.raven_lines_of_files(rows, band_hz)
         columns = tables.columns_for(card, has_times=self._is_timeline, of_segments=self._smoother is not None)
         if self._arguments.format == "csv":
             return tables.csv_lines(answers, columns, card.labels)
@@ -140,7 +144,7 @@ class _Job:
 
         def answers() -> Iterator[tables.Answer]:
             for path, timeline in timelines:
-                windows = timeline if plot is None else _plotting(timeline, plot)
+                windows = self._counting_seconds(timeline if plot is None else _plotting(timeline, plot))
                 try:
                     for answer in windows if self._smoother is None else self._smoother.segments(windows):
                         yield path, answer
@@ -148,6 +152,12 @@ class _Job:
                     self._fail(f"stdin: {error}" if self._is_live else error)
 
         return self._ended_by_ctrl_c(answers()) if self._is_live else answers()
+
+    def _counting_seconds(self, timeline: Iterable["Prediction"]) -> Iterator["Prediction"]:
+        self._seconds_before_file = self._seconds_read
+        for window in timeline:
+            self._seconds_read = self._seconds_before_file + (window.end or 0.0)
+            yield window
 
     def _timeline(self, path: Path) -> Iterator["Prediction"]:
         window = self._arguments.window

@@ -76,6 +76,12 @@ def read(source: Source) -> pd.DataFrame:
     return clips.sort_values(["filename", "start", "end"], ignore_index=True)
 
 
+def are_selection_tables(source: Source) -> bool:
+    """Return whether all the tracks of a source that `matches` are Raven's."""
+    tracks = filter(_is_track, source.other_files) if source.is_folder else [source.path]
+    return all(raven.is_table(peek(path)) for path in tracks)
+
+
 def _are_notes_in_class_folders(tracks: list[Path], source: Source) -> bool:
     """Return whether the recordings lie in class folders of which one has no tracks, and none has many."""
     recordings_by_class = Counter(folded(label) for label in whole_recordings(source).label)

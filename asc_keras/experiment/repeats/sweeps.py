@@ -118,7 +118,8 @@ def _choose_base(
     about_data: Values = {key: first[key] for key in ("data", "training.start_from") if key in first}
     chosen = choose_experiment(experiment, {**overrides, **about_data}, out=out, will_train=True)
     source = experiment or chosen.recipe_name or chosen.settings
-    return ChosenExperiment(load_experiment(source, overrides), chosen.recipe_name, chosen.folder)
+    from_data = {"unlabelled_class": chosen.settings.unlabelled_class}
+    return ChosenExperiment(load_experiment(source, {**from_data, **overrides}), chosen.recipe_name, chosen.folder)
 
 
 def _with_earlier_combinations(

@@ -41,6 +41,7 @@ class Smoother:
         hop: The seconds from one window to the next, which is at most `window`.
         smoothing: The lead that changes the label, in seconds of certainty. With 0, every change is kept.
         min_confidence: A segment whose confidence is lower is left out.
+        background: A label whose segments are left out, since it stands for the time between events.
 
     Example:
         >>> rain = [0.9, 0.9, 0.2, 0.9, 0.9, 0.1, 0.1, 0.1, 0.1]
@@ -53,6 +54,7 @@ class Smoother:
     hop: float
     smoothing: float
     min_confidence: float = 0.0
+    background: str | None = None
 
     def __post_init__(self) -> None:
         if not 0 <= self.smoothing < math.inf:
@@ -75,7 +77,7 @@ class Smoother:
         The timeline should be made with `split_at_silence`, since a window that is mostly silent may get any label.
         """
         for segment in self._segments(timeline):
-            if segment is not None and segment.confidence >= self.min_confidence:
+            if segment is not None and segment.label != self.background and segment.confidence >= self.min_confidence:
                 yield segment
 
     def _segments(self, timeline: Iterable[Prediction]) -> Iterator[Segment | None]:
