@@ -1,8 +1,8 @@
-"""Rehearse TAU's size, and a tenth of it, on synthetic audio: features, then part of an epoch.
+"""Rehearse a data set of TAU 2022's size on synthetic audio: features, then the start of several runs.
 
     python tools/rehearsal/scale.py SCRATCH_FOLDER
 
-It needs 30 GB there.
+With the defaults, it needs 30 GB there.
 """
 
 import argparse
@@ -17,7 +17,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-RATE_HZ, STEPS = 44100, 12
+STEPS = 12
 STEP_CLOCK = """
 import time
 from asc_keras.pipeline import AUGMENTATIONS
@@ -32,25 +32,26 @@ def clock(batch):
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("scratch", type=Path)
+    parser.add_argument("--clips", type=int, default=230350)
+    parser.add_argument("--seconds", type=int, default=1)
+    parser.add_argument("--rate-hz", type=int, default=44100)
     arguments = parser.parse_args()
-    print("| Clips | Features: time a clip | memory | store | Second run: first batch after | time a clip | memory |")
-    print("|---" * 7 + "|")
-    for count, seconds in ((2304, 10), (23035, 10), (23035, 1), (230350, 1)):
-        with tempfile.TemporaryDirectory(dir=arguments.scratch) as folder:
-            write_clips(Path(folder), count, seconds)
-            print(
-                f"| {count:,} of {seconds} s | {features(Path(folder), count)} | {training(Path(folder))} |", flush=True
-            )
+    with tempfile.TemporaryDirectory(dir=arguments.scratch) as name:
+        folder = Path(name)
+        write_clips(folder, arguments.clips, arguments.seconds, arguments.rate_hz)
+        print("features:", features(folder, arguments.clips), flush=True)
+        print("first run, which matches the clips by sound:", training(folder, "first"), flush=True)
+        print("second run:", training(folder, "second"), flush=True)
 
 
-def write_clips(folder: Path, count: int, seconds: int) -> None:
-    """Each clip is another stretch of one long noise, in 16 bits."""
-    noise = np.random.default_rng(0).integers(-3000, 3000, seconds * RATE_HZ + 7 * count, dtype="<i2")
+def write_clips(folder: Path, count: int, seconds: int, rate_hz: int) -> None:
+    """Each clip is a noise of its own, in 16 bits, so that no two match by their sound."""
+    rng = np.random.default_rng(0)
     (folder / "audio").mkdir()
     for number in range(count):
         with wave.open(str(folder / f"audio/{number}.wav"), "wb") as file:
-            file.setparams((1, 2, RATE_HZ, seconds * RATE_HZ, "NONE", ""))
-            file.writeframes(noise[7 * number :][: seconds * RATE_HZ].data)
+            file.setparams((1, 2, rate_hz, seconds * rate_hz, "NONE", ""))
+            file.writeframes(rng.bytes(2 * seconds * rate_hz))
     rows = [f"audio/{n}.wav,{n % 10},{n // 100},{'test' if n // 100 % 6 == 0 else 'train'}" for n in range(count)]
     (folder / "list.csv").write_text("\n".join(["filename,label,group,split", *rows]))
     os.sync()
@@ -70,15 +71,14 @@ def features(folder: Path, count: int) -> str:
     if status:
         sys.exit("extraction failed")
     stored = sum(path.stat().st_size for path in folder.glob("cache/features-v1/*/*/*"))
-    return f"{1000 * seconds / count:.2f} ms | {usage.ru_maxrss / 1e3:,.0f} MB | {stored / 1e9:.2f} GB"
+    return f"{1000 * seconds / count:.2f} ms a clip, {usage.ru_maxrss / 1e3:,.0f} MB, {stored / 1e9:.2f} GB stored"
 
 
-def training(folder: Path) -> str:
+def training(folder: Path, out: str) -> str:
     (folder / "clock.py").write_text(STEP_CLOCK)
-    (log := folder / "steps.log").touch()
+    (log := folder / "steps.log").write_text("")
     started, peak = time.time(), 0
-    # TAU is a published set, so its clips are not matched by sound. These clips would all match each other.
-    settings = ["--set", "augmentations.clock=true", "--set", "split.match_sound=false"]
+    settings = ["--set", "augmentations.clock=true", "--out", out]
     with start(folder, "run", "trident_a", "--plugin", "clock.py", *settings) as process:
         while len(steps := list(map(float, log.read_text().split()))) < STEPS + 4:
             if process.poll() is not None:
@@ -87,7 +87,7 @@ def training(folder: Path) -> str:
             time.sleep(0.05)
         process.kill()
     per_clip = np.median(np.diff(steps[4:])) / 64  # The first batches are made ahead, while the step is traced.
-    return f"{steps[0] - started:.1f} s | {1000 * per_clip:.2f} ms | {peak / 1e6:,.0f} MB"
+    return f"first batch after {steps[0] - started:.1f} s, {1000 * per_clip:.2f} ms a clip, {peak / 1e6:,.0f} MB"
 
 
 if __name__ == "__main__":
