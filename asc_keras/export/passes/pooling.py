@@ -18,7 +18,6 @@ from asc_keras.export.passes.operators import (
 from asc_keras.tflite import Graph, Operator
 
 _MOST_VALUES_AVERAGED = 9
-_TAKING_A_RELU = ("MAX_POOL_2D", "ADD")
 
 
 def relu_inside_producer(graph: Graph, relu: Operator) -> list[Operator] | None:
@@ -26,18 +25,22 @@ def relu_inside_producer(graph: Graph, relu: Operator) -> list[Operator] | None:
     producer = graph.private_producer(relu) if relu.kind == "RELU" else None
     if producer is None:
         return None
-    makers = [producer]
-    if producer.kind == "CONCATENATION":
-        parts = (graph.private_producer(producer, position) for position in range(len(producer.inputs)))
-        makers = [part for part in parts if part is not None]
-        if len(makers) < len(producer.inputs):
-            return None
-    if any(maker.kind not in _TAKING_A_RELU or has_activation(maker) for maker in makers):
+    makers = [producer] if producer.kind == "MAX_POOL_2D" else _joined_sums(graph, producer)
+    if not makers or any(map(has_activation, makers)):
         return None
     for maker in makers:
         maker.options = copy(maker.options)
         maker.options.fusedActivationFunction = RELU
     return [replace(producer, outputs=relu.outputs)]
+
+
+def _joined_sums(graph: Graph, operator: Operator) -> list[Operator]:
+    """Return the additions that make all the inputs of a concatenation, for it alone. Otherwise, return none."""
+    if operator.kind != "CONCATENATION":
+        return []
+    parts = (graph.private_producer(operator, position) for position in range(len(operator.inputs)))
+    sums = [part for part in parts if part is not None and part.kind == "ADD"]
+    return sums if len(sums) == len(operator.inputs) else []
 
 
 def relu_as_max_pool(graph: Graph, relu: Operator) -> list[Operator] | None:
