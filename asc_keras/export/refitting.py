@@ -1,8 +1,8 @@
 """Fitting the last layers of an int8 graph again, so that they cancel the rounding of all the layers before them.
 
-Rounding errors do not average out in a pool. Silence, or a band without sound, has one value at every position, and
-is rounded the same way at each. Such an error follows from what a clip holds, and so do the last layer's inputs. A
-ridge regression on those inputs can therefore predict about half of it, and a small change of the kernel removes that.
+A pool does not average all rounding errors away. A flat stretch is rounded the same way at every position, and ReLUs
+and max pools turn noise into a shift. What is left depends on what a clip holds, and so do the last layer's inputs. A
+ridge regression on those inputs can therefore predict much of it, and a small change of the kernel removes that part.
 """
 
 import math
@@ -16,7 +16,7 @@ from asc_keras.common.parallel import map_in_order
 from asc_keras.export.equalization import LARGEST_KERNEL_CODE
 from asc_keras.export.examples import Arrays
 from asc_keras.export.passes.operators import CONV, DENSE, DEPTHWISE, has_activation, weights_of
-from asc_keras.tflite import Graph, Operator
+from asc_keras.tflite import Graph, Operator, Tensor
 from asc_keras.tflite.building import real_values_of
 from asc_keras.tflite.comparing import LARGEST_REFIT_STEPS, REFITTED_KERNELS
 
@@ -28,7 +28,7 @@ _PENALTIES = np.geomspace(0.1, 1000, 9)  # Relative to the variance of all the i
 def last_layers(graph: Graph) -> list[Operator]:
     """Return the linear layers that turn one vector into another, and that no layer with weights comes after."""
     layers = []
-    ahead_of_weights = set()
+    ahead_of_weights: set[Tensor] = set()
     for operator in reversed(graph.operators):
         is_ahead = not ahead_of_weights.isdisjoint(operator.outputs)
         if not is_ahead and _is_matrix_product(operator):
