@@ -7,11 +7,12 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from asc_keras.common.errors import InputError, abbreviate
+from asc_keras.common.memory import keep_small_blocks
 from asc_keras.streaming.model import NotStreamable, Rows, Stage, StreamedModel
 from asc_keras.tflite import Graph, Interpreter, Operator, Tensor, serialize
 from asc_keras.tflite.interpreter import InPlaceInterpreter
 
-_MOST_BYTES_IN_MAP = 2**18  # A longer chunk takes several calls, which is no slower and needs less memory.
+_MOST_BYTES_IN_MAP = 2**20  # A longer chunk takes several calls, which is no slower and needs less memory.
 _FEW_CHANNELS = 3
 _INT8_DEQUANTIZE_VERSION = 2
 
@@ -51,6 +52,7 @@ _last_loaded: weakref.WeakKeyDictionary[StreamedModel, LoadedModel] = weakref.We
 
 def load(model: StreamedModel, chunk_frames: int) -> LoadedModel:
     """Load a model's graphs, unless it was last loaded for the same length of chunk."""
+    keep_small_blocks()  # A long chunk's rows pass through fresh buffers.
     loaded = _last_loaded.get(model)
     if loaded is None or loaded.chunk_frames != chunk_frames:
         stages = [_load_stage(stage, chunk_frames) for stage in model.stages]

@@ -1,6 +1,6 @@
 """One page about a run: what its figures mean in plain words, then the figures."""
 
-from asc_keras.evaluation.report.outcome import DataUse, Outcome
-from asc_keras.evaluation.report.page import Mistake, TrainedModel, report_page
+import lazy_loader
 
-__all__ = ["DataUse", "Mistake", "Outcome", "TrainedModel", "report_page"]
+# A command that only prints the findings then loads no templates.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
