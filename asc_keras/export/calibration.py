@@ -13,7 +13,8 @@ from asc_keras.common.parallel import map_in_order
 from asc_keras.export.equalization import Ranges
 from asc_keras.export.examples import Arrays
 from asc_keras.export.int8 import quantize
-from asc_keras.export.refitting import last_layers, refit
+from asc_keras.export.passes.operators import values_of
+from asc_keras.export.refitting import LayerInFloat, last_layers, refit
 from asc_keras.tflite import ABSENT, Graph, Operator, Tensor
 
 Peaks = dict[Tensor, np.ndarray]
@@ -27,25 +28,28 @@ _HARMLESS_DISTANCE = 0.003  # Of the first output from float. A graph as near as
 
 class _Candidate(NamedTuple):
     graph: Graph
-    last_outputs: dict[Operator, np.ndarray]
+    last_in_float: dict[Operator, LayerInFloat]
     errors: np.ndarray
 
 
 def calibrated(graph: Graph, examples: Sequence[Arrays]) -> Graph:
     """Return an int8 copy of the graph whose outputs on the examples are as near to float as can be found."""
     peaks, float_outputs = _run_in_float(graph, examples)
-    last_outputs = {layer: _values_of_vector(peaks[layer.outputs[0]]) for layer in last_layers(graph)}
+    last_in_float = {
+        layer: LayerInFloat(_values_of_vector(peaks[layer.outputs[0]]), is_pruned=values_of(layer.inputs[1]) == 0)
+        for layer in last_layers(graph)
+    }
     candidates: list[_Candidate] = []
     for share in _SHARES_COVERED:
         # The keys of these are parts of the graph, so they are copied with it. ABSENT must stay one object.
-        copy, ranges, wanted = deepcopy((graph, _ranges(peaks, share), last_outputs), memo={id(ABSENT): ABSENT})
+        copy, ranges, last = deepcopy((graph, _ranges(peaks, share), last_in_float), memo={id(ABSENT): ABSENT})
         quantize(copy, ranges)
         least_error = min((candidate.errors.sum() for candidate in candidates), default=math.inf)
-        candidates.append(_Candidate(copy, wanted, _squared_errors(copy, examples, float_outputs, least_error)))
+        candidates.append(_Candidate(copy, last, _squared_errors(copy, examples, float_outputs, least_error)))
 
     best = min(candidates, key=lambda candidate: candidate.errors.sum())
     if math.sqrt(best.errors[0] / len(examples)) > _HARMLESS_DISTANCE:
-        refit(best.graph, best.last_outputs, examples)
+        refit(best.graph, best.last_in_float, examples)
     return best.graph
 
 

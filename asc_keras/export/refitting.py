@@ -8,6 +8,7 @@ ridge regression on those inputs can therefore predict much of it, and a small c
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,6 +26,18 @@ _MOST_ERROR_LEFT = 0.9  # Of the squared error. A smaller gain may be chance.
 _PENALTIES = np.geomspace(0.1, 1000, 9)  # Relative to the variance of all the inputs together.
 
 
+class LayerInFloat(NamedTuple):
+    """What a last layer was before it was rounded.
+
+    Attributes:
+        outputs: What it gave, `(examples, outputs)`.
+        is_pruned: Where its kernel was zero, in the kernel's shape.
+    """
+
+    outputs: np.ndarray
+    is_pruned: np.ndarray
+
+
 def last_layers(graph: Graph) -> list[Operator]:
     """Return the linear layers that turn one vector into another, and that no layer with weights comes after."""
     layers = []
@@ -38,20 +51,20 @@ def last_layers(graph: Graph) -> list[Operator]:
     return layers
 
 
-def refit(graph: Graph, float_outputs: Mapping[Operator, np.ndarray], examples: Sequence[Arrays]) -> None:
+def refit(graph: Graph, in_float: Mapping[Operator, LayerInFloat], examples: Sequence[Arrays]) -> None:
     """Change the last layers in place, where that also helps on the examples that the fit leaves out.
 
     Args:
         graph: A graph in int8.
-        float_outputs: What each of its `last_layers` gave in float, `(examples, outputs)`.
+        in_float: What each of its `last_layers` was in float.
         examples: The graph's inputs.
     """
-    layers = [layer for layer in float_outputs if layer.outputs[0].dtype == np.int8]
+    layers = [layer for layer in in_float if layer.outputs[0].dtype == np.int8]
     if not layers or len(examples) < _FEWEST_EXAMPLES:
         return
     positions = []
     for layer, inputs in zip(layers, _inputs_of(layers, graph, examples), strict=True):
-        if _refit_layer(layer, inputs, float_outputs[layer]):
+        if _refit_layer(layer, inputs, in_float[layer]):
             positions.append(graph.operators.index(layer) - len(graph.operators))
     if positions:
         graph.metadata[REFITTED_KERNELS] = " ".join(map(str, positions)).encode()
@@ -79,24 +92,36 @@ def _inputs_of(layers: list[Operator], graph: Graph, examples: Sequence[Arrays])
     return [values[layer.inputs[0]] for layer in layers]
 
 
-def _refit_layer(layer: Operator, inputs: np.ndarray, wanted: np.ndarray) -> bool:
-    """Bring the layer's outputs nearer to `wanted`, and return whether it was changed."""
+def _refit_layer(layer: Operator, inputs: np.ndarray, in_float: LayerInFloat) -> bool:
+    """Bring the layer's outputs nearer to those in float, and return whether it was changed."""
     _, kernel, bias = layer.inputs
     assert kernel.quantization is not None
     assert bias.quantization is not None
-    steps, bias_steps = kernel.quantization.scale[:, np.newaxis], bias.quantization.scale
     codes, bias_codes = weights_of(layer)
     codes = codes.reshape(len(codes), -1)
+    steps = np.broadcast_to(kernel.quantization.scale, len(codes))[:, np.newaxis]
+    bias_steps = bias.quantization.scale
 
-    errors = wanted - inputs @ (codes * steps).T - bias_codes * bias_steps
-    change = _change_of_kernel(inputs, errors, steps)
-    if change is None:
+    errors = in_float.outputs - inputs @ (codes * steps).T - bias_codes * bias_steps
+    change = _change_of_unpruned(inputs, errors, steps, in_float.is_pruned.reshape(codes.shape))
+    if not change.any():
         return False
     codes = np.rint(codes + change).clip(-LARGEST_KERNEL_CODE, LARGEST_KERNEL_CODE)
-    offsets = np.mean(wanted - inputs @ (codes * steps).T, axis=0)
+    offsets = np.mean(in_float.outputs - inputs @ (codes * steps).T, axis=0)
     kernel.values = codes.reshape(kernel.shape).astype(np.int8)
     bias.values = np.rint(offsets / bias_steps).astype(np.int32)
     return True
+
+
+def _change_of_unpruned(inputs: np.ndarray, errors: np.ndarray, steps: np.ndarray, is_pruned: np.ndarray) -> np.ndarray:
+    """Fit each output to the inputs that it reads. A pruned weight must stay zero, as a budget may count on that."""
+    change = np.zeros(is_pruned.shape)
+    for zeros in np.unique(is_pruned, axis=0):  # Outputs with the same zeros are fitted together.
+        outputs = (is_pruned == zeros).all(axis=1)
+        found = _change_of_kernel(inputs[:, ~zeros], errors[:, outputs], steps[outputs])
+        if found is not None:
+            change[np.ix_(outputs, ~zeros)] = found
+    return change
 
 
 def _change_of_kernel(inputs: np.ndarray, errors: np.ndarray, steps: np.ndarray) -> np.ndarray | None:

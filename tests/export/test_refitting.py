@@ -11,6 +11,7 @@ from asc_keras.export import passes, to_tflite
 from asc_keras.export.conversion import convert
 from asc_keras.export.refitting import last_layers
 from asc_keras.models.tracing import traced
+from asc_keras.training import prune
 
 
 def clips(count, seed):
@@ -53,6 +54,28 @@ def test_refitting_brings_unseen_clips_nearer_to_keras_and_the_weights_count_as_
     kernel = model.weights[-2]
     kernel.assign(kernel * (1 + 0.2 * noise(*kernel.shape)))
     assert not tflite.have_same_weights(refitted, exported("float16"))
+
+
+@pytest.mark.parametrize("sparsity", [0.5, 0.9])
+def test_pruned_weights_stay_zero_and_the_others_are_refitted(sparsity, tmp_path):
+    model = build([layers.Flatten(), layers.Dense(6)])
+    for layer in model.layers[:-1]:
+        layer.trainable = False
+    prune(model, sparsity)
+    model.layers[-1].kernel.assign(model.layers[-1].kernel * (np.arange(6) > 0))  # One output has no weight left.
+    unseen = clips(64, seed=1)
+
+    def kernel_and_error():
+        file = to_tflite(model, tmp_path / "m.tflite", "int8", examples=clips(64, seed=0)).path.read_bytes()
+        (last,) = [operator for operator in tflite.parse(file).operators if operator.kind == "FULLY_CONNECTED"]
+        errors = np.array(list(map(tflite.Interpreter(file), unseen))) - model(unseen)
+        return last.inputs[1].values, np.square(errors).mean()
+
+    with patch("asc_keras.export.calibration.refit"):
+        _, plain_error = kernel_and_error()
+    kernel, error = kernel_and_error()
+    assert not kernel[model.layers[-1].kernel.numpy().T == 0].any()
+    assert error < 0.8 * plain_error
 
 
 def test_identical_examples_do_no_harm(tmp_path):
