@@ -9,9 +9,9 @@ from asc_keras import datasets
 from asc_keras.common.errors import argument
 from asc_keras.common.files import PathLike
 from asc_keras.common.messages import logger
-from asc_keras.features import FrontEnd
 from asc_keras.overlap import is_among
 from asc_keras.runs import Run
+from asc_keras.runtime import ModelCard
 
 CLIPS_TO_CALIBRATE_ON = 128
 
@@ -22,13 +22,12 @@ def spread(clips: pd.DataFrame, most: int) -> pd.DataFrame:
 
 
 def training_and_test_clips(
-    run: Run | None, data: PathLike | None, front_end: FrontEnd
+    run: Run | None, data: PathLike | None, card: ModelCard
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return the clips that may calibrate, and the test clips."""
     training = test = pd.DataFrame({"filename": []})
     if data:
-        unlabelled_class = run.settings.unlabelled_class if run else None
-        listed = datasets.load(data, suffix=front_end.precomputed_suffix, unlabelled_class=unlabelled_class)
+        listed = datasets.load(data, suffix=card.front_end.precomputed_suffix, unlabelled_class=card.background)
         listed = datasets.given_split(listed)
         training = listed[listed.split != "test"]
         test = listed[listed.split == "test"]

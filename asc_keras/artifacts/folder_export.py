@@ -107,7 +107,7 @@ def export_for_micro(
     card = _card_of(saved, seconds, from_keras=not is_ready)
     with error_context(saved.path):
         check_timing(card, seconds, hop)
-    training, test = training_and_test_clips(saved.run, data, card.front_end)
+    training, test = training_and_test_clips(saved.run, data, card)
     to_check_on = ClipSet(spread(training, _CLIPS_TO_CHECK_ON), card.front_end, card.seconds)
     recordings = [_start_of(to_check_on, row, card.samples) for row in range(len(to_check_on))]
     limit = _settings_of(saved).rules().max_ram_bytes
@@ -168,7 +168,7 @@ def export_for_web(
     if saved.keras_file is None and precision is None and seconds is None:
         return web.write_web_page(saved.path, out)
     card = replace(_card_of(saved, seconds, from_keras=True), input="waveform")
-    training, _ = training_and_test_clips(saved.run, data, card.front_end)
+    training, _ = training_and_test_clips(saved.run, data, card)
     with _file_of(saved, card, precision or _settings_of(saved).export.precision, training) as path:
         return web.write_web_page(path, out)
 

@@ -45,8 +45,7 @@ def evaluate(
     # The file says which run is its own, since it may have been copied into another's folder.
     run = SavedModel.open(saved.tflite_file or saved).run
     if data is not None:
-        unlabelled_class = run.settings.unlabelled_class if run else None
-        listed = datasets.load(data, suffix=card.front_end.precomputed_suffix, unlabelled_class=unlabelled_class)
+        listed = datasets.load(data, suffix=card.front_end.precomputed_suffix, unlabelled_class=card.background)
     elif run is not None:
         data = run.split
         listed = run.clips("train", "validation", "test")

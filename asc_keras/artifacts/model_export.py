@@ -90,7 +90,7 @@ def export_model(
     card = replace(card, seconds=seconds or card.seconds, input=input, run_id=run.id if run else card.run_id)
     if run:
         remember_location(run)
-    training, test = training_and_test_clips(run, data, card.front_end)
+    training, test = training_and_test_clips(run, data, card)
     spare_macs = settings.rules().max_macs is not None
     exported = write_tflite(saved.keras_model, card, out, precision, training, spare_macs=spare_macs)
     logger.info(f"{out}: {exported.file_bytes:,} B in {precision}")
