@@ -58,11 +58,6 @@ def choose_experiment(
             return ChosenExperiment(settings, recipe_name, folder)
     if source == recipe_name:  # A user's file is taken as it is written.
         settings = with_background(settings, overrides)
-        if settings.unlabelled_class and "unlabelled_class" not in overrides:
-            logger.info(
-                f"the time between the selections is learnt as {settings.unlabelled_class}; "
-                "if it holds unmarked calls, mark them, or set unlabelled_class to null"
-            )
     return ChosenExperiment(settings, recipe_name, folder)
 
 

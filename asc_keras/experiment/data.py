@@ -1,9 +1,9 @@
 """An experiment's clips: listed, chosen and split."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -19,17 +19,27 @@ from asc_keras.overlap import KnownClips, is_tied
 from asc_keras.runs import Lineage
 from asc_keras.store import ClipSet
 
-_listed: ContextVar[dict[tuple[str | None, ...], pd.DataFrame]] = ContextVar("listed")
+_Found = TypeVar("_Found")
+
+_listed: ContextVar[dict[tuple[Any, ...], Any]] = ContextVar("listed")
 
 
 @contextmanager
 def listing_once() -> Iterator[None]:
-    """Let `list_clips` read the same data only once while the block runs. Choosing a recipe and each fold all ask."""
+    """Let the same data be read only once while the block runs. Choosing a recipe and each fold all ask."""
     token = _listed.set({})
     try:
         yield
     finally:
         _listed.reset(token)
+
+
+def read_once(read: Callable[..., _Found], data: str, **options: str | None) -> _Found:
+    """Return `read(data, **options)`, or what that gave before in this block of `listing_once`."""
+    listed, key = _listed.get({}), (read, data, *options.items())
+    if key not in listed:
+        listed[key] = read(data, **options)
+    return listed[key]
 
 
 def with_arguments(
@@ -50,12 +60,8 @@ def list_clips(settings: Experiment, front_end: FrontEnd) -> pd.DataFrame:
     """Return every clip of the experiment's data, in the kind of file that the front end reads."""
     if settings.data is None:
         raise InputError(f"data is missing; pass {argument('data')} with class folders, a list file or a data set")
-    listed = _listed.get({})
     suffix, unlabelled_class = front_end.precomputed_suffix, settings.unlabelled_class
-    key = (settings.data, suffix, unlabelled_class)
-    if key not in listed:
-        listed[key] = datasets.load(settings.data, suffix=suffix, unlabelled_class=unlabelled_class)
-    return listed[key].copy()
+    return read_once(datasets.load, settings.data, suffix=suffix, unlabelled_class=unlabelled_class).copy()
 
 
 def load_data(settings: Experiment) -> tuple[pd.DataFrame, FrontEnd]:

@@ -4,7 +4,8 @@ from asc_keras import datasets
 from asc_keras.common.messages import logger
 from asc_keras.config import Experiment, load_experiment
 from asc_keras.config.loading import Overrides
-from asc_keras.experiment.data import front_end_of, list_clips
+from asc_keras.experiment.data import front_end_of, list_clips, read_once
+from asc_keras.overlap import groups_of
 from asc_keras.weights import yamnet
 
 DEFAULT_RECIPE = "pretrained"
@@ -15,10 +16,20 @@ def with_background(settings: Experiment, overrides: Overrides) -> Experiment:
     """Fill in a recipe's `unlabelled_class`, without which a model of calls would hear one in every quiet second."""
     if "unlabelled_class" in overrides or settings.data is None:
         return settings
-    name = datasets.background_class(settings.data)
-    if name is None or front_end_of(settings).precomputed_suffix:
+    front_end = front_end_of(settings)
+    name = None if front_end.precomputed_suffix else read_once(datasets.background_class, settings.data)
+    if name is None:
         return settings
-    return settings.model_copy(update={"unlabelled_class": name})
+    filled_in = settings.model_copy(update={"unlabelled_class": name})
+    clips = list_clips(filled_in, front_end)
+    can_be_split = len(set(groups_of(clips)[clips.label == name])) > 1  # A stray gap must not stop the run.
+    if not can_be_split:
+        return settings
+    logger.info(
+        f"{settings.data}: the time between the selections is learnt as {name}; "
+        "if it holds unmarked calls, mark them, or set unlabelled_class to null"
+    )
+    return filled_in
 
 
 def default_recipe(overrides: Overrides, *, will_train: bool) -> str:

@@ -2,6 +2,8 @@
 
 import csv
 import io
+import shutil
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -9,7 +11,9 @@ from helpers import tone, write_wav
 
 import asc_keras
 from asc_keras import Classifier, datasets
+from asc_keras.artifacts import evaluate
 from asc_keras.experiment.choosing import choose_experiment
+from asc_keras.experiment.repeats import sweeps
 
 RATE = 16000
 SECONDS = 16
@@ -36,6 +40,13 @@ def write_survey(folder, calls=CALLS):
     return folder
 
 
+def write_tracks(folder):
+    for night in range(2):
+        write_night(folder / f"{night}.wav", night)
+        (folder / f"{night}.txt").write_text("0\t1\towl\n2\t5\twren\n")
+    return folder
+
+
 @pytest.fixture(scope="module")
 def survey(tmp_path_factory):
     return write_survey(tmp_path_factory.mktemp("survey"))
@@ -58,11 +69,27 @@ def test_the_time_between_ravens_selections_is_background_unless_told_otherwise(
     assert class_between(write_survey(tmp_path, [*CALLS, (0, 1, "Noise")])) == "Noise"
 
 
+@pytest.mark.parametrize(("nights_with_gap", "expected"), [(0, None), (1, None), (2, "background")])
+def test_gaps_in_too_few_recordings_to_split_make_no_class(nights_with_gap, expected, tmp_path):
+    write_survey(tmp_path, [(0, 8, "owl"), (8, SECONDS, "wren")])
+    for night in range(nights_with_gap):
+        write_table(tmp_path / f"{night}.Table.1.selections.txt", [(0, 8, "owl"), (9, SECONDS, "wren")])
+    assert class_between(tmp_path) == expected
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_in_a_sweep_each_data_set_decides_for_itself(step, survey, tmp_path):
+    expected = {str(survey): "background", str(write_tracks(tmp_path / "tracks")): None}
+    with (
+        patch.object(sweeps, "check_and_share", side_effect=InterruptedError) as check,
+        pytest.raises(InterruptedError),
+    ):
+        asc_keras.run("small_data", sweep={"data": list(expected)[::step]}, out=tmp_path / "sweep")
+    assert {one.settings.data: one.settings.unlabelled_class for one in check.call_args.args[0]} == expected
+
+
 def test_audacitys_gaps_are_not_taken_but_the_survey_points_them_out(tmp_path):
-    for night in range(2):
-        write_night(tmp_path / f"{night}.wav", night)
-        (tmp_path / f"{night}.txt").write_text("0\t1\towl\n2\t5\twren\n")
-    assert class_between(tmp_path) is None
+    assert class_between(write_tracks(tmp_path)) is None
 
     def doubts(**options):
         clips = datasets.load(tmp_path, **options).assign(split="train")
@@ -74,6 +101,12 @@ def test_audacitys_gaps_are_not_taken_but_the_survey_points_them_out(tmp_path):
 
 def test_the_calls_and_not_the_gaps_set_the_length_of_the_input(run):
     assert run.settings.clip_seconds == 0.5
+
+
+def test_a_file_whose_run_is_gone_is_still_scored_on_the_gaps(run, survey, tmp_path):
+    file = shutil.copy(run.tflite_model, tmp_path)
+    with patch("asc_keras.artifacts.saved_model.SavedModel.run", None):
+        assert evaluate(file, survey)["clips"] == 5 * (2 * len(CALLS) + 1)
 
 
 def test_the_segments_are_the_calls_alone(run, tmp_path):

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -12,6 +13,7 @@ from asc_keras.config import Experiment, load_experiment
 from asc_keras.config.differences import differences
 from asc_keras.config.loading import Overrides
 from asc_keras.experiment.choosing import ChosenExperiment, choose_experiment
+from asc_keras.experiment.default import with_background
 from asc_keras.experiment.repeats.combinations import Sweep, Values, combinations_of, folder_name, settings_with
 from asc_keras.experiment.repeats.folds_and_seeds import sum_up
 from asc_keras.experiment.repeats.jobs import check_and_share, train_all
@@ -31,6 +33,7 @@ class _Record(BaseModel):
         recipe: The bundled experiment that the settings descend from.
         combinations: Each one's values, by the name of its folder.
         settings: The experiment before any of those values is set.
+        background_by_data: Whether each swept data set decides its own `unlabelled_class`.
     """
 
     model_config = ConfigDict(frozen=True, defer_build=True)
@@ -40,6 +43,19 @@ class _Record(BaseModel):
     recipe: str | None
     combinations: dict[str, Values]
     settings: Experiment
+    background_by_data: bool = False
+
+
+@dataclass(frozen=True)
+class _Base(ChosenExperiment):
+    """The experiment that a sweep's values change. `background_by_data` is as in `_Record`."""
+
+    background_by_data: bool
+
+    def settings_with(self, values: Values, overrides: Overrides) -> Experiment:
+        """Return the settings of one combination."""
+        settings = settings_with(self.settings, values, overrides)
+        return with_background(settings, {**overrides, **values}) if self.background_by_data else settings
 
 
 def run_sweep(
@@ -67,12 +83,18 @@ def run_sweep(
 
     planned: list[PlannedRun] = []
     for name, values in combinations.items():
-        planned += plan_runs(settings_with(base.settings, values, overrides), base.recipe_name, folder, repeats, name)
+        planned += plan_runs(base.settings_with(values, overrides), base.recipe_name, folder, repeats, name)
         check_count(len(planned))
     sharing = check_and_share(planned, repeats)
 
     keys = list(next(iter(combinations.values())))
-    record = _Record(keys=keys, recipe=base.recipe_name, combinations=combinations, settings=base.settings)
+    record = _Record(
+        keys=keys,
+        recipe=base.recipe_name,
+        combinations=combinations,
+        settings=base.settings,
+        background_by_data=base.background_by_data,
+    )
     stored_files.write_json(folder.path / SWEEP_FILE, record.model_dump(mode="json"))
     failures = train_all(planned, repeats, sharing, folder)
 
@@ -107,24 +129,25 @@ def check_is_same_sweep(
 
 def _choose_base(
     experiment: PathLike | Experiment | None, overrides: Overrides, out: PathLike | None, first: Values
-) -> ChosenExperiment:
+) -> _Base:
     """Return the experiment that the values change: the one named, that of the folder's sweep, or the default."""
     if out is not None:
         check_folder_for_sweep(Run(out))  # Before a run in it could be taken for one to resume.
         earlier = _earlier_sweep(Run(out))
         if earlier is not None and experiment is None:
-            return ChosenExperiment(load_experiment(earlier.settings, overrides), earlier.recipe, Run(out))
+            return _Base(
+                load_experiment(earlier.settings, overrides), earlier.recipe, Run(out), earlier.background_by_data
+            )
     # The default experiment depends on the data, which may itself be swept.
     about_data: Values = {key: first[key] for key in ("data", "training.start_from") if key in first}
     chosen = choose_experiment(experiment, {**overrides, **about_data}, out=out, will_train=True)
     source = experiment or chosen.recipe_name or chosen.settings
-    from_data = {"unlabelled_class": chosen.settings.unlabelled_class}
-    return ChosenExperiment(load_experiment(source, {**from_data, **overrides}), chosen.recipe_name, chosen.folder)
+    by_data = "data" in first and source == chosen.recipe_name and "unlabelled_class" not in overrides
+    for_all = {} if by_data else {"unlabelled_class": chosen.settings.unlabelled_class}
+    return _Base(load_experiment(source, {**for_all, **overrides}), chosen.recipe_name, chosen.folder, by_data)
 
 
-def _with_earlier_combinations(
-    base: ChosenExperiment, asked: Sequence[Values], overrides: Overrides
-) -> dict[str, Values]:
+def _with_earlier_combinations(base: _Base, asked: Sequence[Values], overrides: Overrides) -> dict[str, Values]:
     """Return the combinations by folder name: earlier ones that are finished or asked for again, then new ones."""
     earlier = _earlier_sweep(base.folder)
     earlier_combinations = earlier.combinations if earlier else {}
@@ -138,7 +161,7 @@ def _with_earlier_combinations(
     # Values such as 1 and 1.0 are spelt differently, so a combination is known by the settings that it gives.
     def identity(values: Values) -> str:
         with error_context(folder_name(values)):
-            return settings_with(base.settings, values, overrides).model_dump_json()
+            return base.settings_with(values, overrides).model_dump_json()
 
     new: dict[str, Values] = {}
     for values in asked:
