@@ -35,7 +35,8 @@ def check_model(
 ) -> None:
     """Refuse a model that would fail in training, on its budget, or when it is saved or exported."""
     name, classes, crop_shape = settings.model.name, len(card.labels), batches.example_shape
-    with error_context(f"model {name}, on crops of (bands, frames, channels) = {crop_shape}"):
+    crops = f"crops of (bands, frames, channels) = {crop_shape}, which are training.crop_fraction of clip_seconds"
+    with error_context(f"model {name}, on {crops}"):
         model = _build_or_explain(build)
         check_memory(model, batches, hardware)
         output = forward_function(model, crop_shape)(np.random.default_rng(0).standard_normal(crop_shape))
