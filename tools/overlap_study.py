@@ -53,7 +53,7 @@ def encode(path: Path, samples: np.ndarray, rate: int, bit_rate: int) -> None:
         return
     with av.open(str(path), "w") as file:
         stream = file.add_stream(codec, rate=48000 if codec == "libopus" else rate, layout="mono")
-        stream.bit_rate = min(bit_rate, 4 * rate)
+        stream.codec_context.bit_rate = min(bit_rate, 4 * rate)
         frame = av.AudioFrame.from_ndarray(samples[None], format="flt", layout="mono")
         frame.sample_rate, frame.pts = rate, 0
         file.mux([*stream.encode(frame), *stream.encode(None)])

@@ -37,7 +37,7 @@ def groups_of_files(paths):
 def encode(path, samples, rate, codec):
     with av.open(str(path), "w") as file:
         stream = file.add_stream(codec, rate=48000 if codec == "libopus" else rate, layout="mono")
-        stream.bit_rate = 48_000
+        stream.codec_context.bit_rate = 48_000
         frame = av.AudioFrame.from_ndarray(samples[None], format="flt", layout="mono")
         frame.sample_rate, frame.pts = rate, 0
         file.mux([*stream.encode(frame), *stream.encode(None)])

@@ -62,7 +62,7 @@ def rows(bench: Bench) -> Iterator[Row]:
         ("`list`", ["list"]),
         ("`init`", ["init", "small_data", "mine.yaml"]),
         ("`cache`", ["cache"]),
-        ("`inspect`, 400 Ogg files", ["inspect", "--data", bench.data / "esc10"]),
+        ("`inspect`, 400 Ogg files that are new to it", ["inspect", "--data", bench.data / "esc10"]),
         ("`compare`", ["compare", run, run]),
         ("`benchmark`", ["benchmark", model]),
         ("`submit`, 1,000 files", ["submit", run, "--data", folder, "--out", ".", "--year", 2020]),
