@@ -40,7 +40,7 @@ def empty_cache(tmp_path, monkeypatch):
 def real_data():
     if not os.environ.get("ASC_KERAS_TEST_DATA"):
         pytest.skip("ASC_KERAS_TEST_DATA is unset")
-    return Path(os.environ["ASC_KERAS_TEST_DATA"]).absolute()
+    return Path(os.environ["ASC_KERAS_TEST_DATA"]).resolve()
 
 
 @pytest.fixture(scope="session")
