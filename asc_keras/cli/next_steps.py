@@ -69,10 +69,12 @@ def _steps(finished: "Run", outcome: "Outcome") -> list[_Step]:
 
 def _predict_step(run: "Run") -> _Step:
     """Name a real recording, so that the command works as it stands."""
+    from asc_keras.datasets.table import has_stretches
+
     clips = run.clips("train", "test")
     example = clips.sort_values("split", kind="stable").filename.iloc[0]  # A test clip, if there is any.
     arguments: list[str | Path] = ["predict", run.path, Path(example)]
-    if clips.start.notna().any():  # One label would say little about recordings that were labelled in stretches.
+    if has_stretches(clips):  # One label would say little about recordings that were labelled in stretches.
         return "To see what is heard when (--format raven or audacity gives a label file):", [*arguments, "--segments"]
     return "To label a recording (or give a folder of your own):", arguments
 

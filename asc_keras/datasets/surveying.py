@@ -14,7 +14,7 @@ from asc_keras.common.errors import InputError, abbreviate
 from asc_keras.common.parallel import map_on_all_cores
 from asc_keras.common.text import table
 from asc_keras.datasets.reading.source import ARRAY_REMEDIES
-from asc_keras.datasets.table import counted
+from asc_keras.datasets.table import counted, has_stretches
 from asc_keras.overlap import KnownClips, clip_names, describe_overlaps
 
 _SIDES = ("train", "validation", "test")
@@ -193,15 +193,16 @@ def _rate_if_above(filename: str, high_hz: float) -> int | None:
 
 def _unlabelled_time(clips: pd.DataFrame) -> list[str]:
     """Say so if the stretches leave out most of their recordings, as marked events do. `clips` has `minutes`."""
-    if "start" not in clips:
+    if not has_stretches(clips):
         return []
     labelled_minutes = clips.dropna(subset="start").groupby("filename").minutes.sum().head(_HEADERS_PER_CLASS)
     encodings = map_on_all_cores("reading headers", audio.describe, labelled_minutes.index.tolist())
     seconds = sum(encoding.seconds or 0 for encoding in encodings if not isinstance(encoding, InputError))
-    if 60 * labelled_minutes.sum() >= _LEAST_LABELLED_SHARE * seconds:
+    labelled_seconds = 60 * labelled_minutes.sum()
+    if labelled_seconds >= _LEAST_LABELLED_SHARE * seconds:
         return []
     return [
-        f"only {60 * labelled_minutes.sum() / seconds:.0%} of the recordings' time has a label, and the model will "
+        f"only {labelled_seconds / seconds:.0%} of the recordings' time has a label, and the model will "
         "give one of these labels to the rest too; if the rest is none of them, set unlabelled_class to background"
     ]
 

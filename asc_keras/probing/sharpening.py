@@ -19,8 +19,8 @@ def sharpened(mean: np.ndarray, windows: ArrayLike, sharpening: float) -> np.nda
         >>> sharpened(np.array([0.75, 0.25]), windows=2, sharpening=2.0).tolist()
         [0.9, 0.1]
     """
-    added_power = sharpening * (1 - 1 / np.asarray(windows))
-    if not added_power.any():
+    if not sharpening or np.all(np.equal(windows, 1)):
         return mean
-    raised = mean ** (1 + added_power[..., None])
+    power = 1 + sharpening * (1 - 1 / np.asarray(windows))
+    raised = mean ** power[..., None]
     return raised / raised.sum(axis=-1, keepdims=True)

@@ -140,8 +140,6 @@ class _RunningStage:
         for queue in self._queues[1:]:
             settled_by_queue, total_by_queue = queue.add(*news[queue.source])
             settled, total = min(settled, settled_by_queue), min(total, total_by_queue)
-        if 0 <= settled <= total:
-            return settled, total
         return max(min(settled, total), 0), total
 
     def _call(self, interpreter: InPlaceInterpreter, first_row: int) -> None:

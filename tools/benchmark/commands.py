@@ -1,12 +1,10 @@
 """Each command from a cold process, beside the script that would otherwise be written."""
 
-import subprocess
-import sys
 from collections.abc import Iterator
 from functools import partial
 
 from deployment import file_of, write_files
-from harness import Bench, Row, row, seconds_of
+from harness import Bench, Row, row, seconds_of_process
 
 PREDICT = """
 import runpy, sys, librosa
@@ -71,5 +69,4 @@ def rows(bench: Bench) -> Iterator[Row]:
 
 
 def _process(arguments: list[object], bench: Bench) -> float:
-    command = [sys.executable, *map(str, arguments)]
-    return seconds_of(partial(subprocess.run, command, capture_output=True, check=True))
+    return seconds_of_process(arguments)

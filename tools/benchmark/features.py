@@ -1,14 +1,12 @@
 """Log-mels with deltas: one clip, and a data set."""
 
-import subprocess
-import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import soundfile
-from harness import Bench, Row, one_core, row, seconds_of
+from harness import Bench, Row, one_core, row, seconds_of, seconds_of_process
 from networks import front_end_of
 from threadpoolctl import threadpool_limits
 
@@ -79,9 +77,7 @@ def plain_folder(bench: Bench, folder: Path) -> float:
 
 
 def our_folder(bench: Bench, folder: Path) -> float:
-    """The whole command, with its start and its imports."""
-    command = [sys.executable, "-m", "asc_keras", "features", "trident_a", "--data", folder]
-    return seconds_of(partial(subprocess.run, command, capture_output=True, check=True))
+    return seconds_of_process(["-m", "asc_keras", "features", "trident_a", "--data", folder])
 
 
 def _by_librosa(samples: np.ndarray) -> np.ndarray:

@@ -105,6 +105,12 @@ def seconds_of(work: Callable[[], object], repeats: int = 1) -> float:
     return statistics.median(times)
 
 
+def seconds_of_process(arguments: list[object]) -> float:
+    """The time of a new Python process with these arguments, including its start and its imports."""
+    command = [sys.executable, *map(str, arguments)]
+    return seconds_of(lambda: subprocess.run(command, capture_output=True, check=True))
+
+
 def cpu_seconds_by_turns(sides: list[Callable[[], object]], rounds: int) -> list[float]:
     """The median processor time of each side. Unlike the clock, it is of some use while other programs run."""
     times: list[list[float]] = [[] for _ in sides]
